@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'machine', 'provenance', 'write_results', 'read_results']
 
-# %% ../nbs/tools/results.ipynb #f6548176
+# %% ../nbs/tools/results.ipynb #f8279262
 import importlib.metadata
 import json
 import os
@@ -17,7 +17,7 @@ from typing import Any
 
 from ._basics import atomic_path
 
-# %% ../nbs/tools/results.ipynb #37ac9a60
+# %% ../nbs/tools/results.ipynb #77c603c8
 FORMAT, VERSION = "tlfcc-benchmark", 1
 
 
@@ -44,7 +44,7 @@ def provenance(record: dict[str, Any]) -> str:
         f"({host['system']}), with Python {host['python']}, {versions}."
     )
 
-# %% ../nbs/tools/results.ipynb #56cb2a47
+# %% ../nbs/tools/results.ipynb #a9848f3b
 def write_results(path: Path, results: Any, command: str, packages: Iterable[str] = ()) -> None:
     """Store `results`, which may hold NumPy values, atomically. Deeply nested values share a line."""
     record = {"format": FORMAT, "version": VERSION, "command": command, "machine": machine(packages)}

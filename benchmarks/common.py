@@ -1,0 +1,39 @@
+"""What the benchmarks share: where results go, and how time and memory are measured."""
+
+import time
+import tracemalloc
+from pathlib import Path
+
+from tlfcc._results import write_results
+
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "nbs" / "experiments" / "results"
+
+
+def save(name, results, packages=(), command=None):
+    """Write `results` to RESULTS/<name>.json, with the machine and the versions of `packages`."""
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    path = RESULTS / f"{name}.json"
+    write_results(path, results, command or f"python benchmarks/{name}.py", packages)
+    print(f"wrote {path.relative_to(ROOT)}")
+
+
+def best_times(functions, repeats=3, clock=time.perf_counter):
+    """The least seconds that each of the named functions takes. They take turns, so drift hits all alike."""
+    best = dict.fromkeys(functions, float("inf"))
+    for _ in range(repeats):
+        for name, function in functions.items():
+            start = clock()
+            function()
+            best[name] = min(best[name], clock() - start)
+    return best
+
+
+def peak_megabytes(function):
+    """The most memory that Python and NumPy hold during the call, beyond what they held before it."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
