@@ -1,0 +1,290 @@
+"""List what the reference lacks. tools/site.py builds its pages from here.
+
+python tools/reference.py                  every public module
+python tools/reference.py tlfcc.metrics    one of them
+
+A name is public if it is in `__all__` of a module whose path has no leading underscore. Its entry needs a
+docstring, a comment on each parameter, and an example: a visible notebook cell that uses the name.
+"""
+
+import ast
+import functools
+import importlib
+import inspect
+import io
+import re
+import subprocess
+import sys
+import textwrap
+import tokenize
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from cells import ROOT, body, defined_names, directives, heading, is_exported, notebooks, printed, shows_code
+
+EXAMPLE_LINES = 16  # a longer cell is shown only if the name has no shorter one
+OUTPUT_LINES = 20
+
+
+def public_modules():
+    paths = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "tlfcc").rglob("*.py"))
+    dotted = (".".join(path.parts).removesuffix(".__init__") for path in paths)
+    return sorted(name for name in dotted if "._" not in name)
+
+
+@dataclass
+class Parameter:
+    name: str
+    annotation: str
+    default: str
+    comment: str
+
+
+class Source:
+    """The definition of a function or class as it was written, comments included."""
+
+    def __init__(self, thing):
+        text = textwrap.dedent(inspect.getsource(thing))
+        self.node = ast.parse(text).body[0]
+        tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+        self.comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}
+
+    def comment(self, first, last):
+        """The comment at the end of these lines, or else the comment lines directly above them."""
+        found = [self.comments[line] for line in range(first, last + 1) if line in self.comments]
+        while not found or found[0].line.lstrip().startswith("#"):
+            first -= 1
+            if first not in self.comments or not self.comments[first].line.lstrip().startswith("#"):
+                break
+            found.insert(0, self.comments[first])
+        text = " ".join(token.string.lstrip("#: ") for token in found)
+        return re.sub(r"(type: ignore\S*|noqa\b(: \w+)?)[ #]*", "", text).strip()
+
+    def describe(self, name, node, default):
+        comment = self.comment(node.lineno, (default or node).end_lineno)
+        annotation = ast.unparse(node.annotation).strip("'") if node.annotation else ""
+        return Parameter(name, annotation, ast.unparse(default) if default else "", comment)
+
+    def parameters(self):
+        """A function's parameters, with a bare `*` before the keyword-only ones; or a class's annotated fields."""
+        if isinstance(self.node, ast.ClassDef):
+            fields = [node for node in self.node.body if isinstance(node, ast.AnnAssign)]
+            return [self.describe(f.target.id, f, f.value) for f in fields if not f.target.id.startswith("_")]
+        args = self.node.args
+        positional = args.posonlyargs + args.args
+        defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults
+        found = [self.describe(a.arg, a, d) for a, d in zip(positional, defaults) if a.arg not in ("self", "cls")]
+        if args.vararg:
+            found.append(self.describe("*" + args.vararg.arg, args.vararg, None))
+        elif args.kwonlyargs:
+            found.append(Parameter("*", "", "", ""))
+        found += [self.describe(a.arg, a, d) for a, d in zip(args.kwonlyargs, args.kw_defaults)]
+        if args.kwarg:
+            found.append(self.describe("**" + args.kwarg.arg, args.kwarg, None))
+        return found
+
+
+def is_ours(thing):
+    """Whether this function or class is written out in the package, not inherited or made by a decorator."""
+    if inspect.isclass(thing):
+        return thing.__module__.startswith("tlfcc")
+    function = inspect.unwrap(thing) if callable(thing) else None
+    return inspect.isfunction(function) and Path(function.__code__.co_filename).is_relative_to(ROOT / "tlfcc")
+
+
+def fields(thing):
+    """The annotated fields of a class, inherited ones first."""
+    found = {p.name: p for base in reversed(thing.__mro__) if is_ours(base) for p in Source(base).parameters()}
+    return [p for p in found.values() if not p.annotation.startswith("ClassVar")]
+
+
+def parameters(thing):
+    if not inspect.isclass(thing):
+        return Source(thing).parameters() if is_ours(thing) else []
+    if is_ours(thing.__init__):
+        return Source(thing.__init__).parameters()
+    return fields(thing) if hasattr(thing, "__dataclass_fields__") or hasattr(thing, "_fields") else []
+
+
+def signature(name, thing):
+    parts = [f"{p.name}={p.default}" if p.default else p.name for p in parameters(thing)]
+    returns = Source(thing).node.returns if is_ours(thing) and not inspect.isclass(thing) else None
+    end = ")" + (" -> " + ast.unparse(returns).strip("'") if returns else "")
+    line = f"{name}({', '.join(parts)}{end}"
+    return line if len(line) <= 80 else "\n".join([f"{name}(", *(f"    {part}," for part in parts), end])
+
+
+def members(thing):
+    """The public methods and properties that the package gives a class, in the order of their definition."""
+    found = {}
+    for base in filter(is_ours, thing.__mro__):
+        for name, member in vars(base).items():
+            member = getattr(member, "__func__", member)
+            if not name.startswith("_") and (is_ours(member) or is_property(member)):
+                found.setdefault(name, member)
+    return found
+
+
+def is_property(member):
+    return isinstance(member, property | functools.cached_property)
+
+
+def table(header, rows):
+    lines = [header, ["-" * 2, "-" * 3], *rows]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines) + "\n\n: {.parameters}" if rows else ""
+
+
+def used_words(cell):
+    """The names and attributes that a cell's code uses. Importing a name does not use it."""
+    try:
+        nodes = list(ast.walk(ast.parse(cell.source)))
+    except SyntaxError:
+        return set()
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+
+class Reference:
+    """The pages of the reference, as Quarto Markdown by file name, and the `problems` met in writing them."""
+
+    def __init__(self, modules=None):
+        sys.path.insert(0, str(ROOT))
+        self.notebooks = notebooks()
+        self.problems = []
+        self.entries = {}  # full name -> object
+        self.methods = {}  # method -> the full name under which it was first described
+        self.pages = {}
+        self.homes = {}  # (module, name) -> the notebook that defines it
+        self.examples = []
+        for path, notebook in self.notebooks.items():
+            module = next((name for cell in notebook.cells if (name := directives(cell).get("default_exp"))), None)
+            for cell in filter(is_exported, notebook.cells):
+                self.homes.update({(f"tlfcc.{module}", name): path for name in defined_names(cell)})
+            self.examples += [(path, cell, used_words(cell)) for cell in notebook.cells if shows_code(cell)]
+        for name in modules or public_modules():
+            self.pages[f"{name}.qmd"] = self.module_page(name)
+
+    def link(self, full_name):
+        return f"/reference/{full_name.rpartition('.')[0]}.qmd#{full_name}"
+
+    def home(self, full_name):
+        """The notebook that defines a public name."""
+        module, _, name = full_name.rpartition(".")
+        exact = self.homes.get((getattr(self.entries[full_name], "__module__", module), name))
+        return exact or next((p for (m, n), p in self.homes.items() if n == name and m.startswith(module)), None)
+
+    def module_page(self, name):
+        module = importlib.import_module(name)
+        if not hasattr(module, "__all__"):
+            self.problems.append(f"{name}: no __all__")
+        names = {f"{name}.{short}": getattr(module, short) for short in getattr(module, "__all__", [])}
+        names = {full: thing for full, thing in names.items() if not inspect.ismodule(thing) and "._" not in full}
+        self.entries.update(names)
+        entries = [self.entry(full_name, thing) for full_name, thing in names.items()]
+        description = (inspect.getdoc(module) or "").split("\n\n")[0]
+        return page(name, description, entries)
+
+    def entry(self, full_name, thing):
+        name = full_name.rpartition(".")[2]
+        parts = [f"## {name} {{#{full_name} .entry}}"]
+        if not callable(thing):
+            value = repr(thing) if len(repr(thing)) < 200 else f"{type(thing).__name__}(...)"
+            return "\n\n".join([*parts, f"```python\n{name} = {value}\n```", self.example(full_name)])
+        parts += self.describe(full_name, name, thing)
+        methods = []
+        if inspect.isclass(thing):
+            attributes, methods = self.class_members(full_name, thing)
+            parts.append(attributes)
+        return "\n\n".join([*parts, self.example(full_name), *methods])
+
+    def describe(self, full_name, label, thing):
+        """The signature, the docstring and the table of parameters."""
+        rows = []
+        for parameter in parameters(thing):
+            if parameter.name == "*":
+                continue
+            if not parameter.comment:
+                self.problems.append(f"{full_name}: no comment on the parameter `{parameter.name}`")
+            rows.append([f"`{parameter.name}` [`{parameter.annotation or 'Any'}`]{{.type}}", parameter.comment])
+        code = f"```{{.python .signature}}\n{signature(label, thing)}\n```"
+        return [code, self.docstring(full_name, thing), table(["Parameter", "Meaning"], rows)]
+
+    def docstring(self, full_name, thing):
+        if inspect.isclass(thing) and is_ours(thing):  # not the one that a dataclass makes up, nor the parent's
+            text = ast.get_docstring(Source(thing).node)
+        else:
+            text = inspect.getdoc(thing)
+        if not text:
+            self.problems.append(f"{full_name}: no docstring")
+        return text or ""
+
+    def class_members(self, full_name, thing):
+        """The table of a class's attributes, and an entry for each method that no earlier class shares."""
+        taken = {parameter.name for parameter in parameters(thing)}
+        attributes = [[f"`{p.name}`", p.comment] for p in fields(thing) if p.name not in taken and p.comment]
+        methods, shared = [], []
+        for name, member in members(thing).items():
+            anchor = f"{full_name}.{name}"
+            if is_property(member):
+                attributes.append([f"`{name}`", " ".join(self.docstring(anchor, member).split())])
+            elif (first := self.methods.setdefault(member, anchor)) != anchor:
+                shared.append(f"[`{name}`]({self.link(first.rpartition('.')[0])}.{name})")
+            else:
+                label = f"{thing.__name__}.{name}"
+                methods += [f"### {label} {{#{anchor} .entry}}", *self.describe(anchor, label, member)]
+        if shared:
+            methods.insert(0, f"Shared methods: {', '.join(shared)}.")
+        return table(["Attribute", "Meaning"], attributes), methods
+
+    def example(self, full_name):
+        """The first short cell that uses the name, from its own notebook if that has one."""
+        module, _, name = full_name.rpartition(".")
+        home = self.home(full_name)
+        found = []
+        for path, cell, words in self.examples:
+            if name in words and (path == home or self.imports(path, module, name)):
+                found.append((path != home, len(cell.source.splitlines()) > EXAMPLE_LINES, path, cell))
+        if not found:
+            self.problems.append(f"{full_name}: no example (a visible cell that uses it, in {home or 'any notebook'})")
+            return ""
+        *_, path, cell = min(found, key=lambda candidate: candidate[:2])
+        text = f"**Example**, from [{heading(self.notebooks[path])[0]}](/{path}):\n\n````python\n{body(cell)}\n````"
+        if lines := printed(cell).splitlines():
+            shown = lines if len(lines) <= OUTPUT_LINES else [*lines[:OUTPUT_LINES], "..."]
+            text += "\n\n````{.text .printed}\n" + "\n".join(shown) + "\n````"
+        return text
+
+    def imports(self, path, module, name):
+        """Whether a notebook takes this name from the package, so that it is not a namesake."""
+        code = "\n".join(cell.source for cell in self.notebooks[path].cells if cell.cell_type == "code")
+        by_name = rf"from {module}[\w.]* import (\([^)]*|.*)\b{name}\b"
+        return bool(re.search(rf"{by_name}|\b{module.rpartition('.')[2]}\.{name}\b", code))
+
+
+def page(title, description, parts):
+    front = yaml.safe_dump({"title": title, "description": description}, allow_unicode=True)
+    return f"---\n{front}---\n\n" + "\n\n".join(parts) + "\n"
+
+
+def command_page():
+    """The command line's own help, for the program and each of its commands."""
+
+    def usage(*words):
+        program = "import sys; from tlfcc._cli import main; sys.argv[0] = 'tlfcc'; sys.exit(main())"
+        command = [sys.executable, "-c", program, *words, "--help"]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True).stdout
+
+    overview = usage()
+    parts = [f"````text\n{overview}````"]
+    for name in re.findall(r"^    ([a-z][\w-]*)(?:  |$)", overview, re.MULTILINE):
+        parts.append(f"## tlfcc {name} {{#{name} .entry}}\n\n````text\n{usage(name)}````")
+    return page("Command line", "Every command and option, as `--help` prints them.", parts)
+
+
+if __name__ == "__main__":
+    if {"-h", "--help"} & set(sys.argv):
+        sys.exit(print(__doc__))
+    reference = Reference(sys.argv[1:])
+    print(*reference.problems, f"{len(reference.entries)} names, {len(reference.problems)} problems", sep="\n")
+    sys.exit(bool(reference.problems))
