@@ -27,7 +27,7 @@ from reference import Reference, command_page, signature
 
 KATEX = "katex@0.19.1"
 PROGRAMS = {
-    "quarto": "The site needs `quarto` on PATH. Get it from https://quarto.org/docs/get-started/, or from conda-forge:\n"
+    "quarto": "The site needs `quarto` on PATH. Get it from https://quarto.org/docs/get-started/, or:\n"
     "  micromamba create -y -n quarto -c conda-forge quarto=1.9.38\n"
     f"  micromamba run -n quarto {sys.executable} tools/site.py",
     "npm": "The site takes KaTeX from npm, and `npm` is not on PATH. It comes with Node.js: https://nodejs.org/",
