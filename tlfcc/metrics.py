@@ -6,7 +6,7 @@
 __all__ = ['Reliability', 'reliability', 'ece', 'debiased_ece', 'ks_error', 'class_ece', 'brier_score', 'log_loss',
            'vector_log_loss']
 
-# %% ../nbs/tools/metrics.ipynb #50de51ef
+# %% ../nbs/tools/metrics.ipynb #867d0715
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,45 +14,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf
 
+from ._arrays import describe_rows, factorize, to_floats, to_names, to_simplex, to_unit_interval
 from ._basics import Array
 
-# %% ../nbs/tools/metrics.ipynb #1b132fc7
-_SLOP = 1e-3  # how far rounding may push a probability outside [0, 1]
+# %% ../nbs/tools/metrics.ipynb #7ab49703
 _FLOOR = 1e-12  # the smallest probability that a log loss takes at its word
 
 
-def _numbers(values: ArrayLike, name: str, rows: int | None = None, ndim: int = 1) -> Array:
-    """`values` as finite float64, with `ndim` dimensions and, if given, that many rows."""
-    try:
-        array = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be numbers: {error}") from None
-    if array.ndim != ndim or not array.size:
-        raise ValueError(f"{name} must be {ndim}-D and not empty, but has shape {array.shape}")
+def _column(values: ArrayLike, name: str, rows: int | None = None) -> Array:
+    """One finite number for each row."""
+    array = to_floats(values, name)
+    if array.size != len(array):
+        raise ValueError(f"{name} must be one value per row, but the shape is {array.shape}")
     if rows is not None and len(array) != rows:
         raise ValueError(f"{name} has {len(array):,} rows, but there are {rows:,} predictions")
-    _require(np.isfinite(array), array, f"{name} must be finite")
-    return array
+    return array.ravel()
 
 
 def _require(good: Array, values: Array, rule: str) -> None:
-    """Raise, naming the count and the first row, unless every entry is good."""
     if not good.all():
-        bad = np.argwhere(~good)
-        raise ValueError(f"{rule}, but row {bad[0, 0]} has {values[tuple(bad[0])]:g} ({len(bad):,} such values in all)")
-
-
-def _probabilities(values: ArrayLike, name: str, ndim: int = 1) -> Array:
-    array = _numbers(values, name, ndim=ndim)
-    _require((array >= -_SLOP) & (array <= 1 + _SLOP), array, f"{name} must lie in [0, 1] (not logits or percent)")
-    return np.clip(array, 0, 1)
+        raise ValueError(f"{rule}, which fails in {describe_rows(~good)}: that row has {values[~good][0]:g}")
 
 
 def _shares(weights: ArrayLike | None, rows: int) -> Array:
     """Row weights that sum to one."""
     if weights is None:
         return np.full(rows, 1 / rows)
-    array = _numbers(weights, "weights", rows)
+    array = _column(weights, "weights", rows).astype(float)
     _require(array >= 0, array, "weights must not be negative")
     if not array.any():
         raise ValueError("weights are all zero")
@@ -61,8 +49,8 @@ def _shares(weights: ArrayLike | None, rows: int) -> Array:
 
 def _pairs(confidence: ArrayLike, correct: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, Array, Array]:
     """Checked confidences, hits and row shares."""
-    scores = _probabilities(confidence, "confidence")
-    hits = _numbers(correct, "correct", len(scores))
+    scores = to_unit_interval(_column(confidence, "confidence"), "confidence")
+    hits = _column(correct, "correct", len(scores)).astype(float)
     _require((hits == 0) | (hits == 1), hits, "correct must be True or False, as in `predicted == labels`")
     return scores, hits, _shares(weights, len(scores))
 
@@ -167,7 +155,7 @@ def ks_error(
     _, tie_group = np.unique(scores, return_inverse=True)
     return float(np.abs(np.cumsum(np.bincount(tie_group, shares * (scores - hits)))).max())
 
-# %% ../nbs/tools/metrics.ipynb #d822ddfd
+# %% ../nbs/tools/metrics.ipynb #9593cef9
 def class_ece(
     confidence: ArrayLike,  # (n,) confidence of each prediction, in [0, 1]
     correct: ArrayLike,  # (n,) whether each prediction was right
@@ -178,14 +166,12 @@ def class_ece(
 ) -> float:
     """Expected calibration error within each predicted class, averaged over rows."""
     scores, hits, shares = _pairs(confidence, correct, weights)
-    names = np.asarray(predicted)
-    if names.shape != scores.shape:
-        raise ValueError(f"predicted has shape {names.shape}, but there are {len(scores):,} predictions")
-    _, codes = np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)
+    _, codes = factorize(to_names(predicted, "predicted"))
+    codes = _column(codes, "predicted", len(scores)).astype(np.intp)
     _, index = _bin(scores, bins, "width")
     return float(np.abs(np.bincount(codes * bins + index, shares * (scores - hits))).sum())
 
-# %% ../nbs/tools/metrics.ipynb #8ef8e59d
+# %% ../nbs/tools/metrics.ipynb #d7e96dc8
 def brier_score(
     confidence: ArrayLike,  # (n,) confidence of each prediction, in [0, 1]
     correct: ArrayLike,  # (n,) whether each prediction was right
@@ -219,10 +205,10 @@ def vector_log_loss(
     weights: ArrayLike | None = None,  # (n,) row weights
 ) -> float:
     """Mean negative log-probability of the true class, in nats."""
-    vectors = _probabilities(probs, "probs", ndim=2)
+    vectors = to_floats(probs, "probs")
+    if vectors.ndim != 2:
+        raise ValueError(f"probs must have a column for each class, but the shape is {vectors.shape}")
     rows, n_classes = vectors.shape
-    totals = vectors.sum(axis=1)
-    _require(np.abs(totals - 1) <= 10 * _SLOP, totals, "each row of probs must sum to 1")
-    columns = _numbers(labels, "labels", rows)
+    columns = _column(labels, "labels", rows)
     _require(np.isin(columns, np.arange(n_classes)), columns, f"labels must be column numbers, 0 to {n_classes - 1}")
-    return _surprise(vectors[np.arange(rows), columns.astype(int)] / totals, _shares(weights, rows))
+    return _surprise(to_simplex(vectors, "probs")[np.arange(rows), columns.astype(int)], _shares(weights, rows))
