@@ -6,7 +6,7 @@
 __all__ = ['Reliability', 'reliability', 'ece', 'debiased_ece', 'ks_error', 'class_ece', 'brier_score', 'log_loss',
            'vector_log_loss']
 
-# %% ../nbs/tools/metrics.ipynb #867d0715
+# %% ../nbs/tools/metrics.ipynb #00351f85
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf
 
-from ._arrays import describe_rows, factorize, to_floats, to_names, to_simplex, to_unit_interval
+from ._arrays import factorize, to_floats, to_names, to_simplex, to_unit_interval
 from ._basics import Array
 
-# %% ../nbs/tools/metrics.ipynb #7ab49703
+# %% ../nbs/tools/metrics.ipynb #e9d24b8a
 _FLOOR = 1e-12  # the smallest probability that a log loss takes at its word
 
 
@@ -33,7 +33,7 @@ def _column(values: ArrayLike, name: str, rows: int | None = None) -> Array:
 
 def _require(good: Array, values: Array, rule: str) -> None:
     if not good.all():
-        raise ValueError(f"{rule}, which fails in {describe_rows(~good)}: that row has {values[~good][0]:g}")
+        raise ValueError(f"{rule}, but row {good.argmin()} has {values[good.argmin()]:g} ({(~good).sum():,} such rows)")
 
 
 def _shares(weights: ArrayLike | None, rows: int) -> Array:
