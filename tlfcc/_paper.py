@@ -178,7 +178,7 @@ def _precision(right: Array, wrong: Array, target: Array, settings: PaperSetting
     known = weights.any(axis=1) & right.any(axis=1) & wrong.any(axis=1) & target.any(axis=1)
     return np.where(known, np.clip(np.nansum(weights * values, axis=1), 0, 1), _source_precision(right, wrong))
 
-# %% ../nbs/method/algorithm1.ipynb #5fe0746e
+# %% ../nbs/method/algorithm1.ipynb #c4d83b1a
 def _usable_points(right: Array, wrong: Array, target: Array, settings: PaperSettings) -> Points:
     """The points of the classes that both domains predict, with poles interpolated if too few are left otherwise."""
     in_source = (right + wrong).any(axis=1)
