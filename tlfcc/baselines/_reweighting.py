@@ -40,22 +40,29 @@ class Weighted(Baseline):
             raise ValueError("the target resembles no class of the source: every estimated weight is zero")
         self.weights_, self.class_mix_ = weights, mass / mass.sum()
 
-# %% ../../nbs/baselines/reweighting.ipynb #5a76403f
+# %% ../../nbs/baselines/reweighting.ipynb #594d44a1
 class EM(Weighted):
     """Maximum-likelihood class weights and Eq. 11, after bias-corrected temperature scaling."""
 
     def __init__(
         self,
         calibrate: bool = True,  # False trusts the model's own probabilities
+        fit_floor: bool = False,  # raise tiny probabilities to the floor that suits the source best
     ) -> None:
-        self.calibrate = calibrate
+        self.calibrate, self.fit_floor = calibrate, fit_floor
 
     def _fit(self, rows: Rows, labels: Array) -> None:
-        self._scaling = fit_scaling(np.log(vectors(rows)), labels, with_bias=True) if self.calibrate else None
-        self._mean_probs = self._repaired(rows).mean(axis=0)
+        fits = []
+        for floor in (FLOOR, 1e-8, 1e-6, 1e-4, 1e-3, 1e-2) if self.fit_floor else (FLOOR,):
+            logits = np.log(vectors(rows).clip(min=floor))
+            self._repair = (floor, *(fit_scaling(logits, labels, with_bias=True) if self.calibrate else (1.0, 0.0)))
+            probs = self._repaired(rows)
+            fits.append((np.log(probs[np.arange(len(labels)), labels]).sum(), self._repair, probs.mean(axis=0)))
+        _, self._repair, self._mean_probs = max(fits, key=lambda fit: fit[0])
 
     def _repaired(self, rows: Rows) -> Array:
-        return vectors(rows) if self._scaling is None else scaled(vectors(rows), *self._scaling).clip(min=FLOOR**2)
+        floor, temperature, bias = self._repair
+        return scaled(vectors(rows).clip(min=floor), temperature, bias).clip(min=FLOOR**2)
 
     def _adapt(self, rows: Rows) -> None:
         self.weights_ = em_weights(self._repaired(rows), self._mean_probs)
