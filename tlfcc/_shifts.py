@@ -69,7 +69,7 @@ def long_tail(labels: Array, n_classes: int, imbalance: float, rng: np.random.Ge
     """Rows whose classes fall in size by the factor `imbalance`."""
     return _draw(labels, long_tail_counts(_class_sizes(labels, n_classes).min(), n_classes, imbalance), rng)
 
-# %% ../nbs/train/shifts.ipynb #0d447013
+# %% ../nbs/train/shifts.ipynb #0bd0962f
 def class_sizes_figure(quick: bool = False) -> dict[str, Any]:
     """The figures behind Figure 3. There is nothing to make quicker."""
     shapes = {"SVHN": (1595, 10), "CIFAR-10": (1000, 10), "ImageNet-1K": (50, 1000)}
@@ -90,5 +90,5 @@ def draw_class_sizes(results: dict[str, Any]) -> "Figure":
             ax.plot(counts, marker="o" if len(counts) <= 10 else None, markersize=4, label=label)
         ax.set(title=name, xlabel="Class", ylim=(0, None))
     figure.axes[0].set_ylabel("Target rows")
-    figure.axes[0].legend(frameon=False)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
