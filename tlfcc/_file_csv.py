@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['CHUNK', 'Dialect', 'Record', 'records', 'sniff', 'parse_plain', 'CsvTable', 'is_tsv', 'quoted', 'write_csv']
 
-# %% ../nbs/tools/file_csv.ipynb #f08574ed
+# %% ../nbs/tools/file_csv.ipynb #aa8159fa
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -19,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ._file_columns import HEADER_ROWS, FileOptions, find_header, known_names
+from ._file_columns import FRACTION, HEADER_ROWS, FileOptions, find_header, known_names
 from ._file_table import MAX_LINE, Batch, Pieces, Table, as_text, output_columns
 from ._file_text import create_text, scan_text
 
@@ -62,7 +61,7 @@ def records(lines: Iterable[str], dialect: Dialect, first: int = 1) -> Iterator[
     except csv.Error:
         yield Record(first, taken, None)
 
-# %% ../nbs/tools/file_csv.ipynb #591e1f9f
+# %% ../nbs/tools/file_csv.ipynb #b9c750d9
 def sniff(head: list[str], options: FileOptions, separators: str) -> tuple[Dialect, Record]:
     """The dialect and the header, from a file's first lines."""
     candidates = []
@@ -77,7 +76,7 @@ def sniff(head: list[str], options: FileOptions, separators: str) -> tuple[Diale
     text = "".join(header.lines)
     spaced = 0 < text.count(separator) == text.count(separator + " ")
     cells = (row[at] for at in known_names(header.cells or [], options) for row in rows if at < len(row))
-    commas = any(re.fullmatch(r"\s*-?\d*,\d+([eE][+-]?\d+|\s*%)?\s*", cell) for cell in cells)
+    commas = any("," in cell and FRACTION.fullmatch(cell) for cell in cells)
     dialect = Dialect(separator, spaced, "," if commas else ".", "\r\n" if text.endswith("\r\n") else "\n")
     return dialect, next(records(header.lines, dialect, header.line))
 
@@ -109,7 +108,7 @@ def parse_plain(lines: list[str], dialect: Dialect, width: int) -> list[pa.Array
             return columns
     return None
 
-# %% ../nbs/tools/file_csv.ipynb #c6ba931e
+# %% ../nbs/tools/file_csv.ipynb #963df6cd
 class CsvTable(Table):
     """A CSV or TSV file. Every column is text."""
 
@@ -148,9 +147,8 @@ class CsvTable(Table):
             text = "".join(taken)
             if "".join(cells).strip() or (width == 1 and '"' in text):
                 if len(cells) < width or "".join(cells[width:]).strip():
-                    raise self.error(
-                        start, f"{len(cells)} cells, but the header on line {self.header.line} has {width}"
-                    )
+                    header = f"the header on line {self.header.line} has {width} cells"
+                    raise self.error(start, f"{header}, and this row has {len(cells)}")
                 rows.append(cells[:width])
                 numbers.append(start)
                 originals.append(text.rsplit(separator, len(cells) - width)[0])

@@ -15,7 +15,7 @@ from ._basics import atomic_path
 from ._file_columns import FileOptions
 from ._file_table import Pieces, Table
 
-# %% ../nbs/tools/file_formats.ipynb #de0bb293
+# %% ../nbs/tools/file_formats.ipynb #758c1da0
 CSV = ("_file_csv", "CsvTable", "write_csv")
 JSONL = ("_file_jsonl", "JsonTable", "write_jsonl")
 PARQUET = ("_file_parquet", "ParquetTable", "write_parquet")
@@ -47,7 +47,10 @@ def open_table(path: Path, options: FileOptions) -> Table:
     """Open a file that has at least one row."""
     if not path.is_file():
         raise ValueError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}")
-    table = find_format(path)[0](path, options)
+    reader, _ = find_format(path)
+    if not path.stat().st_size:
+        raise ValueError(f"{path} is empty")
+    table = reader(path, options)
     if table.n_rows < 1:
         raise ValueError(f"{path} has no rows")
     return table
@@ -55,8 +58,13 @@ def open_table(path: Path, options: FileOptions) -> Table:
 
 def write_table(path: Path, table: Table, pieces: Pieces) -> None:
     """Write a table's rows and their new columns. `path` changes only if all of them are written."""
-    with atomic_path(path) as temporary:
-        find_format(path)[1](temporary, table, pieces)
+    try:
+        with atomic_path(path) as temporary:
+            find_format(path)[1](temporary, table, pieces)
+    except UnicodeEncodeError as error:
+        raise ValueError(f"cannot write {path}: {error.object[error.start]!r} does not exist in its encoding") from None
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or error}") from error
 
 # %% ../nbs/tools/file_formats.ipynb #99668f6d
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -31,13 +31,13 @@ from tlfcc._file_table import (
     output_columns,
 )
 
-# %% ../nbs/tools/file_numpy.ipynb #6dfe5b11
+# %% ../nbs/tools/file_numpy.ipynb #df22fc01
 def load_arrays(path: Path, name: str) -> dict[str, Array]:
     """The arrays in a file. One that has no name of its own is called `name`."""
     with path.open("rb") as file:
         start = file.read(6)
     if not start.startswith((b"\x93NUMPY", b"PK")):
-        raise ValueError(f"{path} is {'not an npy or npz file (pickles are never loaded)' if start else 'empty'}")
+        raise ValueError(f"{path} is not an npy or npz file (pickles are never loaded)")
     try:
         if start == b"\x93NUMPY":
             array = np.load(path, mmap_mode="r", allow_pickle=False)
