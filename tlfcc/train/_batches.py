@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Augment', 'crop_and_flip', 'plan_epoch', 'batch_bounds', 'to_tensor', 'to_labels', 'digest', 'TensorRows',
-           'listed_labels', 'DatasetRows', 'open_rows']
+           'listed_labels', 'DatasetRows', 'ImageFiles', 'unpack', 'open_rows']
 
-# %% ../../nbs/train/batches.ipynb #4a1c198a
+# %% ../../nbs/train/batches.ipynb #a18752a9
 import hashlib
 import itertools
 from collections.abc import Iterator, Sized
@@ -19,7 +19,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset, TensorDataset
 
-# %% ../../nbs/train/batches.ipynb #41a4dec6
+from .._basics import Array
+from ._datasets import Dataset as LabelledRows
+
+# %% ../../nbs/train/batches.ipynb #0bbf0324
 @dataclass(frozen=True)
 class Augment:
     """How images are prepared: always normalised, and in training also cropped and mirrored at random."""
@@ -96,7 +99,7 @@ def digest(*tensors: Tensor) -> str:
         state.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return state.hexdigest()[:16]
 
-# %% ../../nbs/train/batches.ipynb #ce4e408f
+# %% ../../nbs/train/batches.ipynb #d22d9926
 class TensorRows:
     """Inputs and labels that are in memory."""
 
@@ -106,7 +109,7 @@ class TensorRows:
             raise ValueError(f"inputs must have one row for each example, not shape {tuple(tensor.shape)}")
         if tensor.dtype == torch.float64:
             tensor = tensor.float()
-        if not (tensor.amin().isfinite() and tensor.amax().isfinite()):
+        if tensor.is_floating_point() and not (tensor.amin().isfinite() and tensor.amax().isfinite()):
             row = int(tensor.flatten(1).isfinite().all(dim=1).int().argmin())
             raise ValueError(f"inputs hold NaN or infinity, first in row {row}")
         self.labels, self.device = to_labels(labels, len(tensor)), device
@@ -124,7 +127,7 @@ class TensorRows:
         for place in places:
             yield self.inputs.index_select(0, order[place]).to(self.device), labels[place]
 
-# %% ../../nbs/train/batches.ipynb #8d66f222
+# %% ../../nbs/train/batches.ipynb #e4c95e48
 def listed_labels(dataset: Any) -> Any:
     """A data set's labels if it lists them, and otherwise None."""
     if isinstance(dataset, Subset):
@@ -166,9 +169,32 @@ class DatasetRows:
                 raise ValueError("the Dataset returned labels that differ from its `targets` or from its first pass")
             yield inputs.to(self.device, non_blocking=pinned), labels.long().to(self.device, non_blocking=pinned)
 
+# %% ../../nbs/train/batches.ipynb #5eb156c3
+class ImageFiles(Dataset[tuple[Tensor, int]]):
+    def __init__(self, paths: Array, labels: Array, training: bool) -> None:
+        from torchvision import datasets, transforms
+
+        self.paths, self.targets = paths, labels
+        crop = [transforms.RandomResizedCrop(224)] if training else [transforms.Resize(256), transforms.CenterCrop(224)]
+        self.read = transforms.Compose([datasets.folder.pil_loader, *crop, transforms.PILToTensor()])
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, row: int) -> tuple[Tensor, int]:
+        return self.read(self.paths[row]), int(self.targets[row])
+
+
+def unpack(data: Any, training: bool) -> Any:
+    """One of this package's data sets as a pair of arrays or as a torch `Dataset`; anything else as it is."""
+    if not isinstance(data, LabelledRows):
+        return data
+    return ImageFiles(data.inputs, data.labels, training) if data.inputs.ndim == 1 else (data.inputs, data.labels)
+
 
 def open_rows(data: Any, device: torch.device, workers: int) -> TensorRows | DatasetRows:
     """The training rows, in whichever form they came."""
+    data = unpack(data, training=True)
     if isinstance(data, tuple | list) and len(data) == 2:
         return TensorRows(data[0], data[1], device)
     if isinstance(data, Dataset) and isinstance(data, Sized) and not isinstance(data, IterableDataset):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['prior_offset', 'input_batches', 'run_batch', 'evaluating', 'predict']
 
-# %% ../../nbs/train/inference.ipynb #0c34e7ed
+# %% ../../nbs/train/inference.ipynb #5d5904d4
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset, SequentialSampler
 
 from .._basics import Array, warn
 from .._predictions import Predictions
-from ._batches import to_tensor
+from ._batches import to_tensor, unpack
 from ._classifier import Classifier, logits_of, to_prior, weight_type
 
 # %% ../../nbs/train/inference.ipynb #97df3f92
@@ -35,9 +35,10 @@ def prior_offset(model: nn.Module, prior: Any) -> Array:
         offset = np.log(target / np.where(source > 0, source, 1))
     return np.where(target > 0, offset, -1e30)  # finite, and still probability 0
 
-# %% ../../nbs/train/inference.ipynb #10dc15f4
+# %% ../../nbs/train/inference.ipynb #cab1f9ca
 def input_batches(data: Any, batch_size: int, workers: int) -> Iterable[Any]:
     """Whatever was given, as batches."""
+    data = unpack(data, training=False)
     if isinstance(data, Dataset):
         return DataLoader(data, batch_size, num_workers=workers, generator=torch.Generator())
     if isinstance(data, DataLoader):
@@ -46,6 +47,8 @@ def input_batches(data: Any, batch_size: int, workers: int) -> Iterable[Any]:
             warn("the loader shuffles, samples or drops rows, so the predictions may not line up with your labels")
         return data
     if isinstance(data, tuple) and len(data) == 2:
+        if len(data[0]) != len(data[1]) or np.ndim(data[1]) != 1:
+            raise ValueError("a tuple is read as (inputs, labels), with one label per row: pass batches as a list")
         data = data[0]
     if hasattr(data, "shape"):
         inputs = to_tensor(data, "inputs")
