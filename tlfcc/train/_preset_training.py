@@ -5,19 +5,18 @@
 # %% auto #0
 __all__ = ['split', 'train_job']
 
-# %% ../../nbs/train/preset_training.ipynb #f412fcb4
+# %% ../../nbs/train/preset_training.ipynb #fa600b05
 from typing import Any
 
 import numpy as np
 import torch
-from torchvision import datasets, transforms
 
 from .._basics import Array
 from .._prediction_cache import Job, Outputs
 from .._presets import Preset
 from .._results import machine
 from .._shifts import hold_out, stratified
-from ._batches import Augment
+from ._batches import Augment, unpack
 from ._datasets import Dataset, load_dataset
 from ._inference import predict
 from ._models import build_model
@@ -25,7 +24,7 @@ from ._recipe import Recipe
 from ._splits import Splits, balanced_test_split, binary_prior_split, digit_transfer_split, long_tail_split
 from ._trainer import fit_classifier
 
-# %% ../../nbs/train/preset_training.ipynb #6cc1925b
+# %% ../../nbs/train/preset_training.ipynb #675af0c6
 def _load(preset: Preset, name: str, part: Any, rng: np.random.Generator) -> Dataset:
     data = load_dataset(name, part)
     if preset.max_rows is None or len(data) <= preset.max_rows:
@@ -54,34 +53,16 @@ def split(preset: Preset, seed: int) -> Splits:
         return binary_prior_split(train, test, *preset.priors, seed=seed)
     return long_tail_split(train, test, 1, seed=seed)
 
-# %% ../../nbs/train/preset_training.ipynb #41aeb98e
-class _ImageFiles(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
-    def __init__(self, data: Dataset, training: bool) -> None:
-        self.paths, self.targets = data.inputs, data.labels
-        central = [transforms.Resize(256), transforms.CenterCrop(224)]
-        crop = [transforms.RandomResizedCrop(224)] if training else central
-        self.transform = transforms.Compose([*crop, transforms.PILToTensor()])
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, row: int) -> tuple[torch.Tensor, int]:
-        return self.transform(datasets.folder.pil_loader(self.paths[row])), int(self.targets[row])
-
-
-def _feed(data: Dataset, training: bool = False) -> Any:
-    return _ImageFiles(data, training) if data.inputs.ndim == 1 else (data.inputs, data.labels)
-
-
+# %% ../../nbs/train/preset_training.ipynb #a7fc1594
 def _augment(preset: Preset, train: Dataset) -> Augment | None:
     if train.inputs.ndim == 2:
         return None
     sample, on_disk = train[:1000], train.inputs.ndim == 1  # the rows are in random order
-    images = np.stack([_feed(sample)[row][0] for row in range(len(sample))]) if on_disk else sample.inputs
+    images = np.stack([image for image, _ in unpack(sample, training=False)]) if on_disk else sample.inputs
     mean, std = (tuple((of(images, axis=(0, 2, 3), dtype=float) / 255).tolist()) for of in (np.mean, np.std))
     return Augment(mean, std, padding=0 if on_disk else 4, flip=not preset.sources and preset.data != "svhn")
 
-# %% ../../nbs/train/preset_training.ipynb #df1c4f2c
+# %% ../../nbs/train/preset_training.ipynb #1615ab5d
 _LADE = {"cifar100": (0.1, 0.01), "imagenet": (0.05, 0.5)}
 
 
@@ -104,7 +85,7 @@ def train_job(job: Job, device: str | None = None, progress: bool = True) -> Non
     workers = min(machine()["cores"] - 1, 8) if train.inputs.ndim == 1 else 0
     classifier = fit_classifier(
         network,
-        _feed(train, training=True),
+        train,
         recipe,
         augment=_augment(preset, train),
         seed=job.seed,
@@ -115,7 +96,7 @@ def train_job(job: Job, device: str | None = None, progress: bool = True) -> Non
     )
 
     def logits(data: Dataset) -> Array:
-        probs = np.asarray(predict(classifier, _feed(data), batch_size=128, workers=workers).probs)
+        probs = np.asarray(predict(classifier, data, batch_size=128, workers=workers).probs)
         return np.asarray(np.log(np.maximum(probs, 1e-300)), np.float32)
 
     mix = np.bincount(train.labels, minlength=len(train.classes)) / len(train)
