@@ -1,6 +1,10 @@
 """Confidence calibration under label shift, with no target labels."""
 
+from tlfcc._assumption import AssumptionCheck
 from tlfcc._basics import CalibrationWarning
+from tlfcc._calibrator import TLFCC, load
+from tlfcc._intervals import Intervals
 from tlfcc._predictions import Predictions
+from tlfcc._summary import Summary
 
-__all__ = ["CalibrationWarning", "Predictions"]
+__all__ = ["TLFCC", "AssumptionCheck", "CalibrationWarning", "Intervals", "Predictions", "Summary", "load"]

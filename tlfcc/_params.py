@@ -9,15 +9,21 @@ __all__ = ['Parameters']
 import inspect
 from typing import Any, Self
 
-# %% ../nbs/tools/params.ipynb #875c38db
+# %% ../nbs/tools/params.ipynb #8707c833
 class Parameters:
     """Gives a class `get_params`, `set_params` and a repr that shows what differs from the defaults."""
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(
+        self,
+        deep: bool = True,  # accepted for scikit-learn's sake; nothing is nested
+    ) -> dict[str, Any]:
         """The constructor's arguments, by name."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(
+        self,
+        **params: Any,  # new values, by name
+    ) -> Self:
         """Change constructor arguments. They take effect at the next `fit`."""
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}: it has {list(self.get_params())}")
