@@ -1,0 +1,116 @@
+"""Every solver and baseline, on published predictions and on classifiers trained here.
+
+python benchmarks/accuracy.py            reruns tlfcc's solvers, and any baseline that has no stored result
+python benchmarks/accuracy.py --all      reruns everything
+python benchmarks/accuracy.py --methods "TLFCC auto" --sets imdb "digits, forest"
+"""
+
+import argparse
+import warnings
+from functools import cache, partial
+
+import numpy as np
+from common import RESULTS, save
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tqdm import tqdm
+
+from tlfcc import Predictions, published
+from tlfcc._comparison import peers, score, solvers, standard_trials
+from tlfcc._results import read_results
+from tlfcc._shifts import hold_out, stratified
+
+SEEDS = range(5)
+TRAIN_SHARE = 0.3
+SKEW = 10  # in a skewed training set, the last class keeps a tenth of its rows
+DATA = {"dry_bean": None, "german_credit": None, "digits": None, "mnist": "test", "usps": "train"}  # official parts
+MODELS = {
+    "boosted trees": lambda: HistGradientBoostingClassifier(random_state=0),
+    "forest": lambda: RandomForestClassifier(random_state=0),
+    "naive Bayes": GaussianNB,
+    "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=300)),
+}
+SKEWED = ("boosted trees", "logistic")
+
+
+@cache
+def features(data):
+    """Training inputs and labels, then the other rows'. Images are reduced to 40 principal components."""
+    if data == "digits":
+        inputs, labels = load_digits(return_X_y=True)
+    else:
+        from tlfcc.train._datasets import load_dataset
+
+        loaded = load_dataset(data, DATA[data])
+        inputs, labels = np.asarray(loaded.inputs, dtype=float), np.asarray(loaded.labels)
+    rest, train = stratified(labels, TRAIN_SHARE, np.random.default_rng(0))
+    if inputs.ndim > 2:
+        inputs = inputs.reshape(len(inputs), -1)
+        inputs = PCA(40, random_state=0).fit(inputs[train]).transform(inputs)
+    return inputs[train], labels[train], inputs[rest], labels[rest]
+
+
+def trained(data, model, skewed):
+    """A classifier's predictions on the rows that it was not trained on, and their labels."""
+    inputs, labels, rest, rest_labels = features(data)
+    if skewed:
+        counts = np.bincount(labels)
+        kept = hold_out(labels, np.ceil(counts * np.geomspace(1, 1 / SKEW, len(counts))), np.random.default_rng(0))[1]
+        inputs, labels = inputs[kept], labels[kept]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return Predictions.from_probs(MODELS[model]().fit(inputs, labels).predict_proba(rest)), rest_labels
+
+
+def all_sets():
+    """For each set's name: its origin, and a function that gives its predictions and labels."""
+    sets = {name: ("published", partial(published.load, name)) for name in published.names()}
+    for data in DATA:
+        sets |= {f"{data}, {model}": ("trained", partial(trained, data, model, False)) for model in MODELS}
+        sets |= {f"{data}, skewed {model}": ("trained", partial(trained, data, model, True)) for model in SKEWED}
+    return sets
+
+
+def measure(method, predictions, labels, trials, vectors):
+    """For each metric, in percent: its mean for each shift, and for each seed."""
+    runs = [[score(method, predictions, labels, trial, vectors) for trial in shifts.values()] for shifts in trials]
+    tables = {metric: 100 * np.array([[run[metric] for run in row] for row in runs]) for metric in runs[0][0]}
+    return {metric: {"shifts": t.mean(0).round(3), "seeds": t.mean(1).round(3)} for metric, t in tables.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--all", action="store_true", help="rerun the baselines too")
+    parser.add_argument("--methods", nargs="+", choices=[*solvers(), *peers(True, 2)], metavar="NAME")
+    parser.add_argument("--sets", nargs="+", choices=list(all_sets()), metavar="NAME")
+    args = parser.parse_args()
+    path = RESULTS / "accuracy.json"
+    results = read_results(path)["results"] if path.exists() else {"sets": {}, "errors": {}}
+    for name in tqdm(args.sets or all_sets()):
+        origin, load = all_sets()[name]
+        predictions, labels = load()[:2]
+        whole, n_classes = predictions.probs is not None, int(labels.max()) + 1
+        trials = [dict(standard_trials(labels, np.random.default_rng(seed))) for seed in SEEDS]
+        results["settings"] = {"seeds": list(SEEDS), "shifts": list(trials[0]), "train_share": TRAIN_SHARE}
+        results["sets"][name] = {
+            "origin": origin,
+            "whole_vectors": whole,
+            "rows": len(labels),
+            "classes": n_classes,
+            "accuracy": round(100 * (predictions.predicted == labels).mean(), 2),
+        }
+        errors = results["errors"].setdefault(name, {})
+        for label, method in (solvers() | peers(whole, n_classes)).items():
+            if label in args.methods if args.methods else args.all or label in solvers() or label not in errors:
+                vectors = whole and getattr(method, "solver", "auto") == "auto"  # the other solvers give none
+                errors[label] = measure(method, predictions, labels, trials, vectors)
+        save("accuracy", results, command="python benchmarks/accuracy.py --all")
+
+
+if __name__ == "__main__":
+    main()
