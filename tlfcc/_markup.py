@@ -153,7 +153,7 @@ def legend(entries: Iterable[tuple[str, Any]]) -> Html:
     """A key to the colours, from (kind, label) pairs."""
     return tag("p", [tag("span", tag("i", class_=kind), tag("bdi", text)) for kind, text in entries], class_="legend")
 
-# %% ../nbs/tools/markup.ipynb #1a4e9e39
+# %% ../nbs/tools/markup.ipynb #d914e7b2
 STYLE = """
 :root { color-scheme: light dark; --page: #fff; --ink: #1d242b; --soft: #56626e; --rule: #dde3e9; --tint: #f3f6f9;
   --main: #1f6fb2; --good: #1a7f4b; --caution: #b26a00; --bad: #c0302b; }
@@ -177,8 +177,10 @@ dd { margin: 0; font-size: 1.6rem; font-weight: 600; } dd small { display: block
 input { width: 100%; margin-bottom: .4rem; padding: .4rem .6rem; font: inherit; }
 table { width: 100%; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .35rem .4rem; border-top: 1px solid var(--rule); text-align: right; }
-th:first-child { text-align: left; min-width: 5.5rem; max-width: 16rem; } tbody th { font-weight: 400; }
-td { white-space: nowrap; } td:has(.bar) { width: 42%; min-width: 7rem; text-align: left; }
+th:first-child { text-align: left; min-width: 6rem; max-width: 16rem; } tbody th { font-weight: 400; }
+td { white-space: nowrap; } td:has(.bar) { width: 42%; min-width: 5rem; text-align: left; white-space: normal; }
+td small, dd span { white-space: nowrap; }
+@media (max-width: 30rem) { table { font-size: .8rem; } td small { font-size: .7rem; } td:has(.bar) { width: 30%; } }
 thead th { position: sticky; top: 0; z-index: 1; background: var(--tint); border: 0; overflow-wrap: normal; }
 table:has(.bar) thead th:last-child { text-align: left; }
 button { all: unset; cursor: pointer; } button:focus-visible { outline: 2px solid var(--main); }

@@ -146,7 +146,7 @@ def used_words(cell):
 
 
 class Reference:
-    """The pages of the reference, as Quarto Markdown by file name, and the `problems` met in writing them."""
+    """The pages of the reference, as Quarto Markdown by path, and the `problems` met in writing them."""
 
     def __init__(self, modules=None):
         sys.path.insert(0, str(ROOT))
@@ -163,7 +163,7 @@ class Reference:
                 self.homes.update({(f"tlfcc.{module}", name): path for name in defined_names(cell)})
             self.examples += [(path, cell, used_words(cell)) for cell in notebook.cells if shows_code(cell)]
         for name in modules or public_modules():
-            self.pages[f"{name}.qmd"] = self.module_page(name)
+            self.pages[f"reference/{name}.qmd"] = self.module_page(name)
 
     def link(self, full_name):
         return f"/reference/{full_name.rpartition('.')[0]}.qmd#{full_name}"
@@ -271,8 +271,7 @@ def command_page():
     """The command line's own help, for the program and each of its commands."""
 
     def usage(*words):
-        program = "import sys; from tlfcc._cli import main; sys.argv[0] = 'tlfcc'; sys.exit(main())"
-        command = [sys.executable, "-c", program, *words, "--help"]
+        command = [sys.executable, "-m", "tlfcc", *words, "--help"]
         return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True).stdout
 
     overview = usage()

@@ -43,11 +43,11 @@ for (const [page, tex, displayMode] of JSON.parse(require("fs").readFileSync(0, 
 
 
 def sidebar_problems(paths):
-    """Notebooks that the sidebar lacks, and the other way round."""
+    """Pages that the sidebar lacks, and the other way round."""
     sidebar = yaml.safe_load((ROOT / "_quarto.yml").read_text(encoding="utf-8"))["website"]["sidebar"]
-    listed = set(re.findall(r"[\w./-]+\.ipynb", json.dumps(sidebar)))
+    listed = set(re.findall(r"[\w./-]+\.(?:ipynb|qmd)", json.dumps(sidebar)))
     missing = [f"_quarto.yml: the sidebar lacks {path}" for path in sorted(set(paths) - listed)]
-    return missing + [f"_quarto.yml: there is no nbs/{path}" for path in sorted(listed - set(paths))]
+    return missing + [f"_quarto.yml: there is no page {path}" for path in sorted(listed - set(paths))]
 
 
 def link_names(text, reference):
@@ -113,8 +113,8 @@ def stage(project, reference):
     for path, notebook in reference.notebooks.items():
         nbformat.write(site_notebook(path, notebook, reference), project / path)
     (project / "reference").mkdir(exist_ok=True)
-    for name, text in {**reference.pages, "cli.qmd": command_page()}.items():
-        (project / "reference" / name).write_text(text, encoding="utf-8")
+    for name, text in reference.pages.items():
+        (project / name).write_text(text, encoding="utf-8")
 
 
 def add_katex(project):
@@ -181,7 +181,8 @@ def main():
         reference = Reference()
     except ModuleNotFoundError as error:
         return f'{error}. The reference imports every module: pip install -e ".[dev,train,dask]"'
-    problems = sidebar_problems(reference.notebooks) + reference.problems
+    reference.pages["reference/cli.qmd"] = command_page()
+    problems = sidebar_problems([*reference.notebooks, *reference.pages]) + reference.problems
     untitled = [path for path, notebook in reference.notebooks.items() if not heading(notebook)[0]]
     problems += [f"{path}: the first cell is not a `# Title`" for path in untitled]
     site = ROOT / "_docs"
