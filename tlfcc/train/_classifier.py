@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from .._basics import Array
 from ._batches import Augment, to_tensor
 
-# %% ../../nbs/train/classifier.ipynb #74214bdc
+# %% ../../nbs/train/classifier.ipynb #2ba6fb95
 def to_prior(values: Any, name: str) -> Array:
     """Counts or shares of the classes, as shares."""
     shares = to_tensor(values, name).cpu().double().numpy()
@@ -32,7 +32,7 @@ def weight_type(model: nn.Module) -> torch.dtype:
 def logits_of(outputs: Any) -> Tensor:
     """The logits among a model's outputs: all of them, their `logits`, or the first of a tuple."""
     outputs = outputs.get("logits", outputs) if isinstance(outputs, dict) else getattr(outputs, "logits", outputs)
-    outputs = outputs[0] if isinstance(outputs, tuple | list) else outputs
+    outputs = outputs[0] if isinstance(outputs, (tuple, list)) else outputs  # torch 2.6 cannot compile a `|`
     if not isinstance(outputs, Tensor):
         raise TypeError(f"the model must return a tensor of logits, not {type(outputs).__name__}")
     return outputs
