@@ -19,17 +19,22 @@ from ._basics import CalibrationWarning
 from ._cli_output import as_json, calibration_lines, evaluation_lines, printable
 from ._cli_parser import parse
 
-# %% ../nbs/tools/cli.ipynb #d11dc52a
+# %% ../nbs/tools/cli.ipynb #6abe8bbd
 DONE, MISTAKE, CHECK_FAILED, INTERRUPTED = 0, 2, 3, 130
 
 
 def run_on_files(arguments: Namespace) -> int:
     """Run `calibrate`, `apply` or `evaluate`, and print the outcome."""
+    from pyarrow import ArrowNotImplementedError, ArrowTypeError
+
     from tlfcc import _cli_commands
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CalibrationWarning)
-        record = getattr(_cli_commands, arguments.command)(arguments)
+        try:
+            record = getattr(_cli_commands, arguments.command)(arguments)
+        except (ArrowNotImplementedError, ArrowTypeError) as error:
+            raise ValueError(f"a column has a type that cannot be used here: {error}") from error
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     if arguments.json:
         print(as_json({"command": arguments.command, **record, "warnings": messages}))

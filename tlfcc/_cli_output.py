@@ -33,7 +33,7 @@ def as_json(record: dict[str, Any]) -> str:
     """What `--json` prints."""
     return json.dumps({"format": "tlfcc.command", "version": 1, **plain(record)}, indent=2)
 
-# %% ../nbs/tools/cli_output.ipynb #995f09b5
+# %% ../nbs/tools/cli_output.ipynb #47af1649
 MOST_CLASSES, MOST_GROUPS = 6, 24
 
 
@@ -60,10 +60,10 @@ def aligned(rows: Sequence[Sequence[object]], most: int | None = None) -> list[s
 def verdict(part: dict[str, Any]) -> str:
     """The outcome of an assumption check."""
     p_value = part["assumption"]["p_value"]
-    evidence = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    evidence = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.3g}"
     return f"{'passed' if part['assumption']['passed'] else 'FAILED'} ({evidence})"
 
-# %% ../nbs/tools/cli_output.ipynb #04db94d9
+# %% ../nbs/tools/cli_output.ipynb #b928817c
 def calibration_lines(record: dict[str, Any]) -> list[str]:
     """The summary of `calibrate` and `apply`."""
     lines = [f"Calibrated {record['rows']:,} rows of {record['target']}."]
@@ -79,7 +79,7 @@ def calibration_lines(record: dict[str, Any]) -> list[str]:
         return [*lines, note, *aligned(means), *written]
     lines[0] += f" Estimates come with {record['level']:.0%} intervals."
     source = f"; {record['source_accuracy']:.1%} on the {record['source_rows']:,} source rows"
-    doubt = ": label shift does not explain this file, so distrust these figures"
+    doubt = ": more than the class mix may have changed, so these figures may be off"
     lines += aligned(
         [
             ["Estimated accuracy", percent(record["accuracy"], record["accuracy_interval"]) + source],
@@ -105,8 +105,11 @@ def calibration_lines(record: dict[str, Any]) -> list[str]:
             accuracy = percent(each["accuracy"], each["accuracy_interval"])
             rows.append([each["group"], f"{each['rows']:,}", accuracy, verdict(each)])
         lines += aligned(rows, MOST_GROUPS)
-        if failed := sum(not each["assumption"]["passed"] for each in record["groups"]):
-            lines.append(f"The check failed in {failed:,} of {len(record['groups']):,} groups.")
+        checks = [each["assumption"] for each in record["groups"]]
+        failed = sum(not check["passed"] for check in checks)
+        lines.append(
+            f"{failed:,} of {len(checks):,} groups failed the check, at p < {checks[0]['significance']:.2g} each."
+        )
     return lines + written
 
 # %% ../nbs/tools/cli_output.ipynb #c7e88389

@@ -150,7 +150,7 @@ def numbered_columns(names: Sequence[str]) -> dict[int, str]:
     found = {position: tidy(name) for position, name in enumerate(names) if tidy(name).isdigit()}
     return found if len(found) > 1 and set(found.values()) == set(map(str, range(len(found)))) else {}
 
-# %% ../nbs/tools/file_columns.ipynb #d36a3e49
+# %% ../nbs/tools/file_columns.ipynb #4f8ccccb
 @dataclass(frozen=True)
 class Layout:
     """Where a file keeps its predictions."""
@@ -164,6 +164,8 @@ class Layout:
 
 def find_layout(names: Sequence[str], options: FileOptions, vectors: Sequence[int] = ()) -> Layout:
     """Find the predictions among the columns. `vectors` are the positions of columns that hold lists."""
+    if not known_names(names, options) and not options.class_columns and any(map(FRACTION.fullmatch, names)):
+        raise ValueError("the first row holds numbers, not names; add a header row such as p_cat,p_dog,label")
     predicted = find_column(names, "predicted", options)
 
     def scores(columns: dict[int, str]) -> Layout:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['JsonTable', 'json_rows', 'write_jsonl']
 
-# %% ../nbs/tools/file_jsonl.ipynb #c77fd40d
+# %% ../nbs/tools/file_jsonl.ipynb #635c61d5
 import json
 import math
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ._file_columns import FileOptions
+from ._file_columns import USUAL_NAMES, FileOptions, fold
 from tlfcc._file_table import (
     MAX_UNPACKED,
     Batch,
@@ -27,7 +27,7 @@ from tlfcc._file_table import (
 )
 from ._file_text import create_text, scan_text
 
-# %% ../nbs/tools/file_jsonl.ipynb #6fc1420e
+# %% ../nbs/tools/file_jsonl.ipynb #cf4f42da
 class JsonTable(Table):
     """A JSON Lines file. Its columns are all the keys, in order of appearance."""
 
@@ -54,6 +54,8 @@ class JsonTable(Table):
             raise self.error(number, f"not one JSON object ({getattr(error, 'msg', error)})") from None
         if not isinstance(row, dict):
             raise self.error(number, "not one JSON object")
+        for key in [key for key, value in row.items() if isinstance(value, dict) and fold(key) in USUAL_NAMES["score"]]:
+            row.update({f"{key}_{name}": score for name, score in row.pop(key).items()})
         return row
 
 

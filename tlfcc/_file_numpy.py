@@ -31,7 +31,7 @@ from tlfcc._file_table import (
     output_columns,
 )
 
-# %% ../nbs/tools/file_numpy.ipynb #df22fc01
+# %% ../nbs/tools/file_numpy.ipynb #aa07a150
 def load_arrays(path: Path, name: str) -> dict[str, Array]:
     """The arrays in a file. One that has no name of its own is called `name`."""
     with path.open("rb") as file:
@@ -58,7 +58,12 @@ def load_arrays(path: Path, name: str) -> dict[str, Array]:
 def to_arrow(array: Array) -> pa.Array:
     """An array as a column. Each row of a 2-D array is one cell."""
     flat = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
-    column = pa.array(flat.astype(np.float32) if flat.dtype == np.float16 else flat)
+    try:
+        column = pa.array(flat.astype(np.float32) if flat.dtype == np.float16 else flat)
+    except pa.ArrowException:  # complex numbers, records and other types that Arrow lacks
+        column = pa.array([str(value) for value in flat])
+    if not array.size:
+        return pa.nulls(len(array))
     return column if array.size == len(array) else pa.FixedSizeListArray.from_arrays(column, array.size // len(array))
 
 

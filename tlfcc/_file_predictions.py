@@ -93,7 +93,7 @@ class PredictionFile:
         problem = f"{what} {names[row]!r} is not one of the classes {show(classes)}; {advice}"
         raise self.table.error(cells.lines[row], problem)
 
-# %% ../nbs/tools/file_predictions.ipynb #8282a47d
+# %% ../nbs/tools/file_predictions.ipynb #7b4a9201
 def typed(names: Sequence[str]) -> list[Any]:
     """Class names as integers or truth values, if all of them are."""
     if set(names) <= {"True", "False"}:
@@ -143,7 +143,10 @@ def positive_class(file: PredictionFile, classes: Sequence[str]) -> int:
             return keys.index(name_key(name))
     if set(keys) in ({"0", "1"}, {"-1", "1"}, {"1", "2"}):
         return int(int(keys[1]) > int(keys[0]))
-    raise ValueError(f"{file.table.path}: say which of {show(classes)} is the positive class, with --positive")
+    raise ValueError(
+        f"{file.table.path}: say which of {show(classes)} is the positive class, with --positive; or if the score is "
+        "the confidence in a predicted class, name it with --confidence-column"
+    )
 
 
 def score_classes(file: PredictionFile, width: int, known: Sequence[str]) -> list[str]:
