@@ -13,10 +13,11 @@ format:
     theme: [default, site/theme.scss]
     include-in-header: site/head.html
     html-math-method: {method: katex, url: /katex/}
+    from: markdown-fancy_lists  # "(W) holds" is a sentence, not a list
     highlight-style: github
     toc: true
     toc-depth: 3
-    grid: {sidebar-width: 270px, body-width: 860px, margin-width: 240px}
+    grid: {sidebar-width: 270px, body-width: 900px, margin-width: 240px}
 
 website:
   title: tlfcc

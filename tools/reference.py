@@ -131,7 +131,7 @@ def is_property(member):
 
 
 def table(header, rows):
-    lines = [header, ["-" * 2, "-" * 3], *rows]
+    lines = [header, ["---", "---"], *rows]
     return "\n".join("| " + " | ".join(line) + " |" for line in lines) + "\n\n: {.parameters}" if rows else ""
 
 
@@ -206,7 +206,8 @@ class Reference:
                 continue
             if not parameter.comment:
                 self.problems.append(f"{full_name}: no comment on the parameter `{parameter.name}`")
-            rows.append([f"`{parameter.name}` [`{parameter.annotation or 'Any'}`]{{.type}}", parameter.comment])
+            kind = "" if parameter.annotation in ("", "Any") else f" [`{parameter.annotation}`]{{.type}}"
+            rows.append([f"`{parameter.name}`{kind}", parameter.comment])
         code = f"```{{.python .signature}}\n{signature(label, thing)}\n```"
         return [code, self.docstring(full_name, thing), table(["Parameter", "Meaning"], rows)]
 

@@ -63,11 +63,18 @@ def link_names(text, reference):
     return in_prose(text, lambda prose: re.sub(rf"{untouched}|`([^`\n]+)`", link, prose, flags=re.MULTILINE))
 
 
+def site_output(output):
+    """An output, with HTML passed as raw Markdown: for HTML outputs Quarto loads jQuery and RequireJS from a CDN."""
+    if markup := output.get("data", {}).get("text/html"):
+        return nbformat.v4.new_output("display_data", {"text/markdown": f"``````{{=html}}\n{markup}\n``````"})
+    return output
+
+
 def code_cell(cell, **options):
     """A code cell with only the directives that Quarto knows."""
     options.update({name: value for name, value in directives(cell).items() if name.startswith(QUARTO_OPTIONS)})
     source = "".join(f"#| {name}: {value}\n" for name, value in options.items()) + body(cell)
-    return nbformat.v4.new_code_cell(source, outputs=cell.outputs)
+    return nbformat.v4.new_code_cell(source, outputs=[site_output(output) for output in cell.outputs])
 
 
 def exported_cells(cell, path, reference):
