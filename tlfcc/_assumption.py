@@ -45,7 +45,7 @@ def _chi_square(source: SourceModel, sums: Array, residual: Array, variance: Arr
     u = a @ residual.ravel()
     return float(u @ np.linalg.pinv((a * variance.ravel()) @ a.T + (left * doubt) @ left.T, hermitian=True) @ u)
 
-# %% ../nbs/method/assumption.ipynb #18e9b3d7
+# %% ../nbs/method/assumption.ipynb #d19316ca
 @dataclass(frozen=True)
 class AssumptionCheck:
     """The result of `TLFCC.check_assumption`."""
@@ -62,7 +62,8 @@ class AssumptionCheck:
 
 def _ranges(worth: Array, most: int) -> list[slice]:
     """Runs of bands that are each worth ten rows. The last run is left out: the class's total implies it."""
-    runs, start = [], 0
+    runs: list[slice] = []
+    start = 0
     for stop in range(1, len(worth)):
         wide = stop * most >= (len(runs) + 1) * len(worth)
         if wide and min(worth[start:stop].sum(), worth[stop:].sum()) >= 10:

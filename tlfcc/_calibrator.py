@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SOLVERS', 'NotFittedError', 'TLFCC', 'load']
 
-# %% ../nbs/method/calibrator.ipynb #73f49342
+# %% ../nbs/method/calibrator.ipynb #5ce015c4
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -13,23 +13,23 @@ from typing import TYPE_CHECKING, Any, Self
 from warnings import catch_warnings
 
 import numpy as np
-from ._display import calibrator_html
-from ._storage import read_document, write_document
-from ._summary import Binning, Summary, restore_summary
 
 from ._arrays import to_floats, to_numpy, to_unit_interval
 from ._assumption import AssumptionCheck, check_label_shift
 from ._basics import Array, collect_warnings
 from ._classes import match_source
 from ._diagnostics import warn_about_source, warn_about_target
+from ._display import calibrator_html
 from ._intervals import Intervals, band_grid, draw_intervals
 from ._paper import PaperCurve, PaperSettings, paper_edges, solve_paper
 from ._params import Parameters
 from ._source import SourceModel, fit_source
+from ._storage import read_document, write_document
+from ._summary import Binning, Summary, restore_summary
 from ._tables import CENTRES, to_chance
 from ._target import TargetModel, evidence, fit_target, label_free_estimates
 
-# %% ../nbs/method/calibrator.ipynb #6f622212
+# %% ../nbs/method/calibrator.ipynb #7bbbfc96
 SOLVERS = ("auto", "joint", "pooled", "paper")
 _FROM_FIT = ("classes_", "n_source_", "source_accuracy_", "source_class_mix_", "warnings_")
 _FROM_ADAPT = (

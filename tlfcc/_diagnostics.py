@@ -27,7 +27,7 @@ def _is_identified(table: SourceTable) -> bool:
     spare = scaled.shape[1] - scaled.shape[0]
     return bool(spare >= 0 and chdtrc(spare + 1, n * np.linalg.svd(scaled, compute_uv=False)[-1] ** 2) < 0.001)
 
-# %% ../nbs/method/diagnostics.ipynb #c4618a4f
+# %% ../nbs/method/diagnostics.ipynb #78304bed
 def _warn_of(names: Array, flagged: Array, finding: str) -> None:
     if flagged.any():
         subject = "class {} is" if flagged.sum() == 1 else "classes {} are"
@@ -56,8 +56,8 @@ def warn_about_target(source: SourceModel, table: Array, check: AssumptionCheck)
         p_value = f"p = {check.p_value:.0e}" if check.p_value > 1e-15 else "p < 1e-15"
         warn(
             f"label shift does not explain the target ({p_value}): it may hold a new class, or the inputs or the "
-            "model may have changed. Do not rely on the calibrated confidences or the intervals until some labelled "
-            "target rows confirm them"
+            "model may have changed. Do not rely on the confidences or the intervals until labelled target rows "
+            "confirm them. The auto and joint solvers degrade least, unless the cause is a new class: then pooled does"
         )
     thin = (labelled < 10) & (predicted[:-1] > 0)
     _warn_of(source.binning.classes.names, thin, "predicted in the target with too little source data (under 10 rows)")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-# %% ../nbs/tools/display.ipynb #a20e3bc2
+# %% ../nbs/tools/display.ipynb #8f4d2cdc
 def _table(header: list[str], rows: list[list[str]]) -> str:
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"

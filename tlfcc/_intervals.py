@@ -5,40 +5,48 @@
 # %% auto #0
 __all__ = ['N_DRAWS', 'Intervals', 'band_grid', 'draw_intervals']
 
-# %% ../nbs/method/intervals.ipynb #ccb98f64
+# %% ../nbs/method/intervals.ipynb #4ffef896
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ._basics import Array
-from ._joint import estimate_shift
+from ._joint import estimate_shift, shift_curves
 from ._source import SourceModel
 from ._tables import CENTRES, to_chance
-from ._target import TargetModel, evidence, raw_calibration_error
+from ._target import TargetModel, evidence, label_free_estimates
 
-# %% ../nbs/method/intervals.ipynb #9b5a28a2
+# %% ../nbs/method/intervals.ipynb #7aa18b89
 def _draw(source: SourceModel, counts: dict[str, Any], target: TargetModel, rng: np.random.Generator) -> list[Array]:
     table, w = source.table, target.weights
     mixture, cells, cell = evidence(source, counts)
+
+    def by_cell(values: Array) -> Array:
+        return np.bincount(cell, values, cells.size).reshape(cells.shape)
+
     change = 2.0 * rng.binomial(table.count, 0.5) - table.count
+    mass = by_cell(w[table.label] * table.count)
+    leak = by_cell(w[table.label] * change) / np.maximum(mass, mixture.rows * mixture.weight(w))
 
-    by_cell, mass = (
-        np.bincount(cell, w[table.label] * x, cells.size).reshape(cells.shape) for x in (change, table.count)
-    )
-    redrawn = rng.gamma(cells) * (1 - by_cell / np.maximum(mass, mixture.rows * mixture.weight(w)))
+    share = w[table.label] * table.count * (cells / mass.clip(1e-300)).ravel()[cell]
+    redrawn = rng.gamma(share)
+    new_cells = by_cell(redrawn) + rng.gamma(cells * (mass == 0))
+    shared_out, noise = (np.add(*table.split(values)) for values in (share, redrawn - share))
+    damping = (counts["table"][:-1].sum(axis=1) / (shared_out.sum(axis=1) + 1e-9)).clip(max=1)
+    new_table = counts["table"] + np.pad(noise * damping[:, None], [(0, 1), (0, 0)])
+
     imaginary = rng.gamma(min(target.strength, len(w)) * mixture.prior) + 1e-6
-    drawn = estimate_shift(mixture, redrawn, imaginary, start=w).weights
+    drawn = estimate_shift(mixture, new_cells * (1 - leak), imaginary, start=w).weights
+    log_odds = source.curves.perturbed(*table.split(change), rng)
+    log_odds -= np.log(_blend_noise(source, drawn, change))[:, None]
+    mix = drawn * (mixture.prior + np.bincount(table.label, change, len(w)) / table.count.sum()).clip(
+        0.01 * mixture.prior
+    )
+    return _quantities(source, new_table, log_odds, drawn, mix)
 
-    extra_right, extra_wrong = table.split(change)
-    rows = np.add(*table.right_and_wrong) + 0.999 * (extra_right + extra_wrong)
-    right, wrong = source.reweighted(drawn, source.curves.perturbed(extra_right, extra_wrong, rng), rows)
-    wrong *= _blend_noise(source, drawn, change, wrong.sum(axis=1))[:, None]
-    mix = drawn * (mixture.prior + 0.999 * np.bincount(table.label, change, len(w)) / table.count.sum()).clip(1e-9)
-    return _quantities(right, wrong, mix)
-
-
-def _blend_noise(source: SourceModel, w: Array, change: Array, wrong: Array) -> Array:
+# %% ../nbs/method/intervals.ipynb #146b27b1
+def _blend_noise(source: SourceModel, w: Array, change: Array) -> Array:
     """The factor on each predicted class's wrong rows that comes from which true classes they happen to hold."""
     table = source.table
     missed, weight = table.label != table.predicted, w[table.label]
@@ -46,19 +54,27 @@ def _blend_noise(source: SourceModel, w: Array, change: Array, wrong: Array) -> 
     def total(values: Array) -> Array:
         return np.bincount(table.predicted, values * missed, len(w))
 
-    mass = total(weight * table.count)
+    mass, expected = total(weight * table.count), (source.mixture.rows * source.mixture.wrong_weight(w)).sum(axis=1)
     mean = mass / total(table.count).clip(1)
-    return np.asarray((1 + total((weight - mean[table.predicted]) * change) / np.maximum(mass, wrong)).clip(0.05))
+    return np.asarray((1 + total((weight - mean[table.predicted]) * change) / np.maximum(mass, expected)).clip(0.05))
 
 
-def _quantities(right: Array, wrong: Array, mix: Array) -> list[Array]:
+def _quantities(source: SourceModel, table: Array, log_odds: Array, w: Array, mix: Array) -> list[Array]:
     """Accuracy, precision, class mix and the curve as log-odds, then the raw model's calibration error."""
-    hits, misses = (np.convolve(rows.sum(axis=0), np.hanning(15), "same") + 1e-12 for rows in (right, wrong))
-    pairs = (right.sum(), wrong.sum()), (right.sum(axis=1), wrong.sum(axis=1)), (mix, mix.sum() - mix), (hits, misses)
-    error = raw_calibration_error(right.sum(axis=0), (right + wrong).sum(axis=0))
-    return [np.log((a + 1e-300) / (b + 1e-300)) for a, b in pairs] + [np.asarray(error)]
+    shifted = shift_curves(log_odds, source.mixture, source.bands, w)
+    chance = to_chance(np.vstack([shifted, source.curves.shared_log_odds]))
+    right, wrong = source.reweighted(w, log_odds)
+    accuracy, precision, error = label_free_estimates(table, chance, right, wrong)
+    hits, rows = (table * chance).sum(axis=0) + right.sum(axis=0), table.sum(axis=0) + (right + wrong).sum(axis=0)
+    hits, rows = (np.convolve(values, np.hanning(31), "same").clip(1e-12) for values in (hits, rows))
+    return [_logit(share) for share in (accuracy, precision, mix / mix.sum(), hits / rows)] + [np.asarray(error)]
 
-# %% ../nbs/method/intervals.ipynb #46ea1e4a
+
+def _logit(share: Any) -> Array:
+    share = np.clip(share, 1e-9, 1 - 1e-9)
+    return np.asarray(np.log(share / (1 - share)))
+
+# %% ../nbs/method/intervals.ipynb #1a31c20a
 N_DRAWS = 200
 
 
@@ -92,7 +108,7 @@ def draw_intervals(
 ) -> Intervals:
     """Intervals for the target population."""
     rng, w = np.random.default_rng(seed), target.weights
-    centres = _quantities(*source.reweighted(w), w * evidence(source, counts)[0].prior)
+    centres = _quantities(source, counts["table"], source.curves.log_odds, w, w * evidence(source, counts)[0].prior)
     draws = zip(*(_draw(source, counts, target, rng) for _ in range(N_DRAWS)))
     ends = []
     for centre, values in zip(centres, draws):
@@ -101,10 +117,9 @@ def draw_intervals(
 
     # The curve's spread is read where the source has rows, and laid round the solver's own smooth curve.
     grid, used = band_grid(counts["table"]), np.unique(source.table.bin)
-    x = np.log(grid / (1 - grid))
-    joint = target.curve(grid)
+    x = _logit(grid)
     spread = np.array([np.interp(x, CENTRES[used], (end - centres[3])[used]) for end in ends[3]])
-    ends[3] = np.log(joint / (1 - joint)) + spread
+    ends[3] = _logit(target.curve(grid)) + spread
     bounds = [*map(to_chance, ends[:4]), ends[4].clip(0, 1)]
     accuracy, precision, mix, band, error = (
         (np.fmin(low, own), np.fmax(high, own)) for (low, high), own in zip(bounds, estimates)

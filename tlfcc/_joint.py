@@ -34,7 +34,7 @@ def update_strength(mixture: Mixture, counts: Array, w: Array, strength: float) 
     determined = (information / (information + strength * mixture.prior)).sum() * (1 - 1 / n_classes)
     return float((determined + 1) / (-2 * mixture.prior @ np.log(w) + 1 / (4 * n_classes)))
 
-# %% ../nbs/method/joint.ipynb #69691794
+# %% ../nbs/method/joint.ipynb #69c77258
 class Shift(NamedTuple):
     """An estimated label shift."""
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mixture', 'toward_counts', 'top_label_mixture', 'vector_mixture']
 
-# %% ../nbs/method/mixture.ipynb #4994e38b
+# %% ../nbs/method/mixture.ipynb #ab1a0565
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ._basics import Array
-from ._shrinkage import dirichlet_strength
+from ._shrinkage import dirichlet_strength, shrink_histograms
 from ._tables import Bands, SourceTable, tally, to_chance
 
 # %% ../nbs/method/mixture.ipynb #5868790f
@@ -60,31 +60,31 @@ def _look_up(keys: Array, values: Array, wanted: Array) -> Any:
     position = np.searchsorted(keys, wanted)
     return np.append(values, 0)[position] * (np.append(keys, -1)[position] == wanted)
 
-# %% ../nbs/method/mixture.ipynb #984fafa8
+# %% ../nbs/method/mixture.ipynb #65ddb46d
 def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mixture:
     """Update a guess with the source's counts of (cell, label)."""
     n_classes, n_bands = shape = guess.own.shape
-    keys, count = _sum_duplicates(cell * n_classes + label, count)
-    cell, label = np.divmod(keys, n_classes)
-    own = label == cell // n_bands
-    listed_keys, listed = _sum_duplicates(guess.cell * n_classes + guess.label, guess.chance)
-    other = _look_up(listed_keys, listed, keys) + guess.rest.ravel()[cell] * guess.background[label]
-    totals = np.bincount(cell, count, guess.own.size)
-    strength = dirichlet_strength(count, np.where(own, guess.own.ravel()[cell], other), totals)
-    per_row = 1 / (totals + strength)
-    keys, listed = _sum_duplicates(np.append(listed_keys, keys[~own]), np.append(strength * listed, count[~own]))
-    right = np.bincount(cell[own], count[own], guess.own.size)
-    return Mixture(
-        rows=guess.rows,
-        own=((right + strength * guess.own.ravel()) * per_row).reshape(shape),
-        cell=keys // n_classes,
-        label=keys % n_classes,
-        chance=listed * per_row[keys // n_classes],
-        rest=guess.rest * strength * per_row.reshape(shape),
-        background=guess.background,
-    )
+    hit, own = label == cell // n_bands, guess.own.ravel().clip(1e-12, 1 - 1e-12)
+    right, wrong = (np.bincount(cell, count * mask, own.size) for mask in (hit, ~hit))
 
-# %% ../nbs/method/mixture.ipynb #c609026c
+    outcomes, means = np.append(right, wrong), np.append(own, 1 - own)
+    strength = dirichlet_strength(outcomes[outcomes > 0], means[outcomes > 0], right + wrong)
+    new_own = (right + strength * own) / (right + wrong + strength)
+
+    keys, count = _sum_duplicates((cell * n_classes + label)[~hit], count[~hit])
+    cell, label = np.divmod(keys, n_classes)
+    listed_keys, listed = _sum_duplicates(guess.cell * n_classes + guess.label, guess.chance / (1 - own[guess.cell]))
+    rest = guess.rest.ravel() / (1 - own)
+    strength = dirichlet_strength(
+        count, _look_up(listed_keys, listed, keys) + rest[cell] * guess.background[label], wrong
+    )
+    keys, listed = _sum_duplicates(np.append(listed_keys, keys), np.append(strength * listed, count))
+    cell, label = np.divmod(keys, n_classes)
+    per_row = (1 - new_own) / (wrong + strength)
+    rest = (rest * strength * per_row).reshape(shape)
+    return Mixture(guess.rows, new_own.reshape(shape), cell, label, listed * per_row[cell], rest, guess.background)
+
+# %% ../nbs/method/mixture.ipynb #e56d0610
 def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array) -> Mixture:
     """P(Y | cell), from the source's table and its fitted curves."""
     n_classes, n_bands = table.n_classes, len(bands)
@@ -99,16 +99,21 @@ def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array) -> Mixt
     background /= background.sum()
     mistakes = np.bincount(predicted, count, n_classes)
     strength = dirichlet_strength(count, background[label] / (1 - background[predicted]), mistakes)
+    band = bands.of_bin[table.bin]
+    habit = shrink_histograms(tally(table.label, band, table.count * missed, own.shape))
+    listed = count[:, None] * habit[label]
+    totals = np.column_stack([np.bincount(predicted, column, n_classes) for column in listed.T])
+    listed *= (mistakes / (mistakes + strength))[predicted, None] * (1 - own[predicted]) / totals[predicted]
     guess = Mixture(
         rows=bands.merge(rows),
         own=own,
         cell=(predicted[:, None] * n_bands + np.arange(n_bands)).ravel(),
         label=label.repeat(n_bands),
-        chance=((count / (mistakes + strength)[predicted])[:, None] * (1 - own[predicted])).ravel(),
+        chance=listed.ravel(),
         rest=(strength / (mistakes + strength) / (1 - background))[:, None] * (1 - own),
         background=background,
     )
-    return toward_counts(guess, table.predicted * n_bands + bands.of_bin[table.bin], table.label, table.count)
+    return toward_counts(guess, table.predicted * n_bands + band, table.label, table.count)
 
 # %% ../nbs/method/mixture.ipynb #92ca493a
 def vector_mixture(sums: Array, bands: Bands, cell: Array, labels: Array, count: Array) -> Mixture:

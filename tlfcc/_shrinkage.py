@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from ._basics import Array
 
-# %% ../nbs/method/shrinkage.ipynb #0ac7b4f6
+# %% ../nbs/method/shrinkage.ipynb #acd9267a
 def dirichlet_strength(counts: Array, means: Array, totals: Array) -> float:
     """The strength that the evidence supports, from the occupied cells' counts and prior means, and the row totals."""
     strengths = np.geomspace(0.3, 3e4, 16)[:, None]
@@ -22,9 +22,9 @@ def dirichlet_strength(counts: Array, means: Array, totals: Array) -> float:
 
 
 def shrink_histograms(counts: Array) -> Array:
-    """Each row's shares, shrunk toward the shares of all rows together."""
-    pooled = counts.sum(axis=0) + 0.5
-    means, occupied, totals = np.broadcast_to(pooled / pooled.sum(), counts.shape), counts > 0, counts.sum(axis=1)
+    """Each row's shares, shrunk toward those of all the other rows. A row is left out of its own prior."""
+    others = counts.sum(axis=0) - counts + 0.5
+    means, occupied, totals = others / others.sum(axis=1, keepdims=True), counts > 0, counts.sum(axis=1)
     strength = dirichlet_strength(counts[occupied], means[occupied], totals)
     return np.asarray((counts + strength * means) / (totals[:, None] + strength))
 

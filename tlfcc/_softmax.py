@@ -15,11 +15,11 @@ from ._basics import Array, warn
 from ._shrinkage import update_variances
 from ._tables import blocks
 
-# %% ../nbs/method/softmax.ipynb #7d9f52ca
+# %% ../nbs/method/softmax.ipynb #5ed5904b
 def softmax(scores: Array) -> Array:
     """Softmax down the columns, in place."""
     scores -= scores.max(axis=0)
-    np.exp(scores.clip(-300, None, out=scores), out=scores)  # the floor keeps every logarithm finite
+    np.exp(np.maximum(scores, -300, out=scores), out=scores)  # the floor keeps every logarithm finite
     scores /= scores.sum(axis=0)
     return scores
 
@@ -32,15 +32,18 @@ class Quadratic(NamedTuple):
     dense: Array
     diagonal: Array
 
-# %% ../nbs/method/softmax.ipynb #06099cfa
-def shared_design(theta: Array, base: Array, labels: Array, features: Callable[[slice], Array]) -> Quadratic:
-    """Scores base + shared @ features + bias, where `features(rows)` is (M, K, rows) and theta is (shared, bias)."""
-    n_classes, width = len(base), len(theta) - len(base)
+# %% ../nbs/method/softmax.ipynb #3af9e8a1
+def shared_design(
+    theta: Array, z: Array, offset: Array, labels: Array, features: Callable[[Array], Array]
+) -> Quadratic:
+    """Scores z + offset + shared @ features(z) + bias. The features are (M, K, rows), and theta is (shared, bias)."""
+    n_classes, width = len(z), len(theta) - len(z)
     size = len(theta) if n_classes <= 128 else width
     value, gradient, dense, diagonal = 0.0, np.zeros(len(theta)), np.zeros((size, size)), np.zeros(len(theta) - size)
-    for rows in blocks(len(labels), max(16, 2**14 // n_classes)):
-        f = features(rows)
-        g = softmax(base[:, rows] + np.tensordot(theta[:width], f, 1) + theta[width:, None])
+    for rows in blocks(len(labels), max(64, 2**14 // n_classes)):
+        part = np.ascontiguousarray(z[:, rows])
+        f = features(part)
+        g = softmax(part + np.tensordot(theta[:width], f, 1) + (theta[width:] + offset)[:, None])
         truth = labels[rows], np.arange(g.shape[1])
         weighted = f * g
         mean, total = weighted.sum(axis=1), g.sum(axis=1)
@@ -56,7 +59,7 @@ def shared_design(theta: Array, base: Array, labels: Array, features: Callable[[
     dense[width:, :width] = dense[:width, width:].T
     return Quadratic(value, gradient, dense, diagonal)
 
-# %% ../nbs/method/softmax.ipynb #6c69a814
+# %% ../nbs/method/softmax.ipynb #d8fd0bbe
 def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Quadratic:
     """Scores base + matrix @ inputs, where theta is the flattened (K, inputs) matrix."""
     n_classes, width = len(base), len(inputs)
@@ -72,7 +75,7 @@ def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Qu
     value = np.log(g[labels, np.arange(len(labels))]).sum()
     return Quadratic(value, (residual @ inputs.T).ravel(), dense, np.zeros(0))
 
-# %% ../nbs/method/softmax.ipynb #1b4f6252
+# %% ../nbs/method/softmax.ipynb #3f1e123d
 def _newton(local: Quadratic, theta: Array, variance: Array) -> tuple[Array, Array, float]:
     """The step to the penalised quadratic's maximum, each coefficient's posterior variance, and twice the gain."""
     size, gradient = len(local.dense), local.gradient - theta / variance
@@ -93,16 +96,17 @@ def maximise(
     variances, local = typical if variances is None else variances, design(theta)
     for _ in range(100):
         step, posterior, gain = _newton(local, theta, variances[group])
-        for _ in range(4 if gain < 50 + 5 * len(theta) else 0):  # only where the quadratic can be trusted
+        for _ in range(3 if gain < 50 + 5 * len(theta) else 0):  # only where the quadratic can be trusted
             variances = update_variances((theta + step) ** 2, posterior, group, variances, typical)
             step, posterior, gain = _newton(local, theta, variances[group])
-        if gain < 0.2 + 0.01 * len(theta):
+        if gain < 0.5 + 0.1 * len(theta):  # the last step is taken, so what remains is of second order
             return theta + step, variances
         penalty = 0.5 / variances[group]
+        step /= max(1, np.abs(step).max())  # a long step can land where the softmax is flat
         while (ahead := design(theta + step)).value - penalty @ (
             theta + step
         ) ** 2 < local.value - penalty @ theta**2 - 1e-6:
-            step /= 2
+            step /= 3
         theta, local = theta + step, ahead
     warn("the whole-vector map did not converge in 100 steps")
     return theta, variances

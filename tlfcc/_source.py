@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['SourceModel', 'fit_source']
 
-# %% ../nbs/method/source_model.ipynb #45063184
+# %% ../nbs/method/source_model.ipynb #fa5c37b1
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from ._summary import Binning
 
 from ._basics import Array
 from ._classes import Classes, Rows
 from ._curves import Curves, fit_curves
 from ._joint import wrong_row_weights
 from ._mixture import Mixture, top_label_mixture, vector_mixture
+from ._summary import Binning
 from ._tables import N_BINS, Bands, SourceTable, bin_of, count_source, find_bands, to_chance, to_odds
 from ._vectors import VectorMap, calibrated_bands, cells_of, fit_vector_map
 
-# %% ../nbs/method/source_model.ipynb #711c6c23
+# %% ../nbs/method/source_model.ipynb #1cec028f
 @dataclass(frozen=True)
 class SourceModel:
     """All that is kept of the source."""
@@ -50,9 +50,9 @@ class SourceModel:
     def mixture(self) -> Mixture:
         return top_label_mixture(self.table, self.bands, self.curves.log_odds)
 
-    def reweighted(self, w: Array, log_odds: Array | None = None, rows: Array | None = None) -> tuple[Array, Array]:
+    def reweighted(self, w: Array, log_odds: Array | None = None) -> tuple[Array, Array]:
         """The (K, N_BINS) right and wrong rows that the source would have had under the weights w."""
-        rows = np.add(*self.table.right_and_wrong) if rows is None else rows
+        rows = np.add(*self.table.right_and_wrong)
         rows = rows + 0.1 * rows.sum(axis=0) / rows.sum()  # as in the mixture: no class is empty
         right = rows * to_chance(self.curves.log_odds if log_odds is None else log_odds)
         return right * w[:, None], (rows - right) * np.exp(wrong_row_weights(self.mixture, self.bands, w))
@@ -68,7 +68,7 @@ class SourceModel:
         parts = {"binning": Binning.from_state(state["binning"]), "table": SourceTable(**state["table"])}
         return cls(**{**state, **parts, "vector_mixture": mixture})
 
-# %% ../nbs/method/source_model.ipynb #b09ae848
+# %% ../nbs/method/source_model.ipynb #c22a6aed
 def _count_vectors(vectors: VectorMap, probs: Array, rows: Rows, labels: Array) -> tuple[SourceTable, Array, Mixture]:
     n_classes = probs.shape[1]
     bands = calibrated_bands(n_classes)

@@ -19,7 +19,7 @@ import numpy as np
 
 from ._basics import Array, atomic_path
 
-# %% ../nbs/tools/storage.ipynb #67f7dec6
+# %% ../nbs/tools/storage.ipynb #7c604f24
 VERSION = 1
 FORMATS = ("tlfcc.calibrator", "tlfcc.summary")
 

@@ -91,7 +91,7 @@ def count_source(confidence: Array, predicted: Array, labels: Array, n_classes: 
     label, prediction, bins = np.unravel_index(keys, (n_classes, n_classes, N_BINS))
     return SourceTable(n_classes, label, prediction, bins, counts)
 
-# %% ../nbs/method/count_tables.ipynb #f7f4153c
+# %% ../nbs/method/count_tables.ipynb #7902f202
 @dataclass(frozen=True)
 class Bands:
     """Runs of neighbouring bins."""
@@ -108,7 +108,11 @@ class Bands:
 
     def spread(self, values: Array) -> Array:
         """Interpolate (K, bands) values back to the bins."""
-        return np.asarray(values @ np.array([np.interp(CENTRES, self.centres, unit) for unit in np.eye(len(self))]))
+        return np.asarray(values @ self._hats)
+
+    @cached_property
+    def _hats(self) -> Array:
+        return np.array([np.interp(CENTRES, self.centres, unit) for unit in np.eye(len(self))])
 
 
 def find_bands(table: SourceTable, most: int = 16) -> Bands:

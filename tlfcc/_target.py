@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evidence', 'pool_classes', 'TargetModel', 'fit_target', 'raw_calibration_error', 'label_free_estimates']
 
-# %% ../nbs/method/target_model.ipynb #fd22517d
+# %% ../nbs/method/target_model.ipynb #b29110f6
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from ._joint import estimate_shift, shift_curves
 from ._mixture import Mixture
 from ._pooled import match_precision, pooled_precision
 from ._source import SourceModel
-from ._tables import CENTRES, FrozenMap, to_chance
+from ._tables import CENTRES, FrozenMap, find_bands, to_chance
 
 # %% ../nbs/method/target_model.ipynb #1e9e3f59
 def evidence(source: SourceModel, counts: dict[str, Any]) -> tuple[Mixture, Array, Array]:
@@ -34,7 +34,7 @@ def pool_classes(log_odds: Array, rows: Array) -> Array:
     right = (rows * to_chance(log_odds)).sum(axis=0, keepdims=True)
     return fit_curves(right, (rows.sum(axis=0) - right).clip(0)).log_odds
 
-# %% ../nbs/method/target_model.ipynb #a23ec1c7
+# %% ../nbs/method/target_model.ipynb #d2a2b188
 @dataclass(frozen=True)
 class TargetModel:
     """The frozen result of `adapt`."""
@@ -66,9 +66,10 @@ def fit_target(source: SourceModel, counts: dict[str, Any], pooled: bool) -> tup
         warn("the estimate of the shift did not converge: the classifier barely tells some classes apart")
     if pooled:
         right, wrong = source.reweighted(np.ones(len(cells)))
-        hits, misses = map(source.bands.merge, source.table.right_and_wrong)
+        bands = find_bands(source.table, most=6)  # raw counts, so they need to be well filled
+        hits, misses = map(bands.merge, source.table.right_and_wrong)
         before = _precision(right, wrong)
-        after = pooled_precision(hits, misses, source.bands.merge(counts["table"][:-1]), before)
+        after = pooled_precision(hits, misses, bands.merge(counts["table"][:-1]), before)
         log_odds = match_precision(source.curves.log_odds, before, after)
         rows = (right + wrong) * 30 / source.table.count.sum()  # unweighted, so only enough to fill gaps
         right = rows * to_chance(log_odds)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KNOTS', 'VectorMap', 'fit_vector_map', 'calibrated_bands', 'cells_of']
 
-# %% ../nbs/method/vectors.ipynb #5bdddc32
+# %% ../nbs/method/vectors.ipynb #199b7df3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,10 +14,10 @@ import numpy as np
 
 from ._basics import Array
 from ._curves import fit_curves
-from ._softmax import Quadratic, matrix_design, maximise, shared_design, softmax
+from ._softmax import matrix_design, maximise, shared_design, softmax
 from ._tables import CENTRES, MARGIN, Bands, FrozenMap, bin_of, blocks, count_source, to_odds
 
-# %% ../nbs/method/vectors.ipynb #565393ad
+# %% ../nbs/method/vectors.ipynb #b7d0e931
 KNOTS = np.array([0.5, 1.5, 3, 5, 8, 12, 18, 28, 50, 120])  # in -log p; each is a multiple of a half
 
 
@@ -32,7 +32,7 @@ def _hinges(z: Array, n_knots: int) -> Array:
     features = np.empty((1 + n_knots, *z.shape))
     features[0] = z
     for feature, knot in zip(features[1:], KNOTS):
-        np.add(z, knot, out=feature).clip(None, 0, out=feature)
+        np.minimum(np.add(z, knot, out=feature), 0, out=feature)
         feature *= (1 + knot) ** -0.5
     return features
 
@@ -59,16 +59,23 @@ class VectorMap:
     def _corrector(self) -> FrozenMap | None:
         return None if self.correction is None else FrozenMap(self.correction)
 
-    def _block(self, probs: Array, predicted: Array) -> Array:
+    def linked(self, probs: Array) -> Array:
+        """The link of each log-probability, as (K, rows)."""
         z = _log_columns(probs, self.floor)
         (intercept, slope), segment = self._segments, (z * -2).astype(np.intp)
         z *= slope.take(segment, mode="clip")
         z += intercept.take(segment, mode="clip")
+        return z
+
+    def _block(self, probs: Array, predicted: Array) -> Array:
+        z = self.linked(probs)
         z += self.bias[:, None]
-        g = softmax(z)
         if self.matrix is not None:
-            z = np.log(g)
-            g = softmax(z + np.einsum("ji,in->jn", self.matrix[:, :-1], z) + self.matrix[:, -1:])
+            z -= z.max(axis=0)
+            z -= np.log(np.exp(z).sum(axis=0))
+            z = np.einsum("ji,in->jn", self.matrix[:, :-1] + np.eye(len(z)), np.maximum(z, -300, out=z))
+            z += self.matrix[:, -1:]
+        g = softmax(z)
         if self._corrector is not None:
             top = predicted, np.arange(len(predicted))
             chance, g[top] = g[top], 0
@@ -102,40 +109,55 @@ class VectorMap:
             out[rows] = g.T
         return out
 
-# %% ../nbs/method/vectors.ipynb #02d0126c
+# %% ../nbs/method/vectors.ipynb #5d085781
 def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
     """The rows to fit on, by class and score, and the log of each class's kept fraction."""
     n_classes = probs.shape[1]
     counts = np.bincount(labels, minlength=n_classes)
-    kept = counts.clip(max=max(20_000 // n_classes, 200))
+    kept = counts.clip(max=max(12_000 // n_classes, 100))
     order = np.argsort(2 * labels + probs[np.arange(len(labels)), labels])
     starts = counts.cumsum() - counts
     picks = [start + ((np.arange(k) + 0.5) * n / k).astype(int) for start, n, k in zip(starts, counts, kept) if k]
     return order[np.concatenate(picks)], np.log(kept.clip(1) / counts.clip(1))
 
 
-def _fit_link(probs: Array, labels: Array, offset: Array, floor: float, strides: list[int]) -> VectorMap:
+def _rehearsal(n_rows: int) -> list[int]:
+    """Strides through the rows. A first fit on an eighth of them saves passes over the whole."""
+    return [8, 1] if n_rows >= 6000 else [1]
+
+
+def _fit_link(probs: Array, labels: Array, offset: Array, floor: float) -> tuple[VectorMap, float]:
+    """Step 1, and the prior variance of its biases."""
     n_classes, n_knots = probs.shape[1], int(np.searchsorted(KNOTS, -np.log(floor) - 0.5))
     group = np.repeat([0, 1, 2], [1, n_knots, n_classes])  # slope, bends, biases
-    theta, variances = np.zeros(len(group)), None
-    for stride in strides:
-        z, y = _log_columns(probs[::stride], floor), labels[::stride]
-        base = z + offset[:, None]
-        if variances is None:
-            theta[0] = min(0.5, -3 / z.mean()) - 1  # start soft: an overconfident start has no curvature
-
-        def design(theta: Array, z: Array = z, y: Array = y, base: Array = base) -> Quadratic:
-            return shared_design(theta, base, y, lambda rows: _hinges(z[:, rows], n_knots))
-
-        theta, variances = maximise(design, theta, group, np.array([1, 0.2, 0.5]) ** 2, variances)
-    return VectorMap(floor, np.append(1 + theta[0], theta[1:-n_classes]), theta[-n_classes:])
+    typical, variances = np.array([1, 0.2, 0.5]) ** 2, np.array([1, 0.01, 0.5]) ** 2  # no bends until the slope is near
+    theta = np.zeros(len(group))
+    theta[0] = min(0.5, -3 / _log_columns(probs[::8], floor).mean()) - 1  # an overconfident start has no curvature
+    for stride in _rehearsal(len(labels)):
+        z = _log_columns(probs[::stride], floor)
+        design = partial(
+            shared_design, z=z, offset=offset, labels=labels[::stride], features=partial(_hinges, n_knots=n_knots)
+        )
+        theta, variances = maximise(design, theta, group, typical, variances)
+    return VectorMap(floor, np.append(1 + theta[0], theta[1:-n_classes]), theta[-n_classes:]), variances[2]
 
 
-def _fit_matrix(z: Array, labels: Array, offset: Array, strides: list[int]) -> Array:
+def _refit_biases(first: VectorMap, variance: float, probs: Array, labels: Array, offset: Array) -> VectorMap:
+    """Step 1 again, with the link's shape fixed and only its scale free."""
+    z = np.empty(probs.shape[::-1])
+    for rows in blocks(len(probs), 256):
+        z[:, rows] = first.linked(probs[rows])
+    design = partial(shared_design, z=z, offset=offset, labels=labels, features=lambda z: z[None])
+    group = np.repeat([0, 1], [1, len(z)])
+    theta, _ = maximise(design, np.append(0, first.bias), group, np.array([1, 0.5]) ** 2, np.array([1, variance]))
+    return VectorMap(first.floor, first.link * (1 + theta[0]), theta[1:])
+
+# %% ../nbs/method/vectors.ipynb #854e922c
+def _fit_matrix(z: Array, labels: Array, offset: Array) -> Array:
     n_classes, middle = len(z), z.mean(axis=1)
     group = np.column_stack([1 - np.eye(n_classes, dtype=int), np.full(n_classes, 2)]).ravel()  # own, other, level
     theta, variances = np.zeros(len(group)), None
-    for stride in strides:
+    for stride in _rehearsal(len(labels)):
         part, y = np.ascontiguousarray(z[:, ::stride]), labels[::stride]
         base, inputs = part + offset[:, None], np.vstack([part - middle[:, None], np.ones(len(y))])
         design = partial(matrix_design, base=base, labels=y, inputs=inputs)
@@ -144,22 +166,24 @@ def _fit_matrix(z: Array, labels: Array, offset: Array, strides: list[int]) -> A
     matrix[:, -1] -= matrix[:, :-1] @ middle
     return matrix
 
-# %% ../nbs/method/vectors.ipynb #9872be8e
+# %% ../nbs/method/vectors.ipynb #484183b3
 def fit_vector_map(probs: Array, predicted: Array, labels: Array) -> VectorMap:
     """Fit the three steps in turn."""
     n_classes = probs.shape[1]
     smallest = probs.min() or probs.min(where=probs > 0, initial=1.0)
     floor = float(np.clip(smallest / 2, 1e-300, 1e-2))
     rows, offset = _thin(probs, labels)
-    strides = [8, 1] if len(rows) * n_classes > 100_000 else [1]  # a rehearsal on an eighth saves passes
-    vectors = _fit_link(probs[rows], labels[rows], offset, floor, strides)
+    few = rows[:: max(1, round(len(rows) / max(1000, 200_000 / n_classes)))]
+    vectors, variance = _fit_link(probs[few], labels[few], offset, floor)
+    if len(few) < len(rows):
+        vectors = _refit_biases(vectors, variance, probs[rows], labels[rows], offset)
     if 2 < n_classes <= 20:
         z = _log_columns(vectors.vectors(probs[rows], predicted[rows]), 0)
-        vectors = replace(vectors, matrix=_fit_matrix(z, labels[rows], offset, strides))
+        vectors = replace(vectors, matrix=_fit_matrix(z, labels[rows], offset))
     table = count_source(vectors.confidence(probs, predicted), predicted, labels, n_classes)
     return replace(vectors, correction=fit_curves(*table.right_and_wrong, trusted=True).log_odds)
 
-# %% ../nbs/method/vectors.ipynb #920bba61
+# %% ../nbs/method/vectors.ipynb #b12db5ea
 def calibrated_bands(n_classes: int) -> Bands:
     """Bands for calibrated confidence: eleven, or four when the classes are many."""
     cuts = np.array([-1.5, -0.75, 0, 0.5, 1, 1.5, 2.25, 3, 4.5, 7] if n_classes <= 64 else [0, 1.5, 3])
@@ -169,4 +193,6 @@ def calibrated_bands(n_classes: int) -> Bands:
 
 def cells_of(g: Array, bands: Bands) -> Array:
     """The cell of each of the (K, rows) calibrated vectors."""
-    return np.asarray(g.argmax(axis=0) * len(bands) + bands.of_bin[bin_of(to_odds(g.max(axis=0)))])
+    highest = g.max(axis=0)
+    top = ((g == highest) * np.arange(len(g), dtype=np.int32)[:, None]).max(axis=0)  # argmax is slow down columns
+    return np.asarray(top.astype(np.intp) * len(bands) + bands.of_bin[bin_of(to_odds(highest))])

@@ -1,0 +1,156 @@
+"""Measure the intervals' coverage, the assumption check's error rates, and each solver when the assumption fails.
+
+    python benchmarks/uncertainty.py [coverage] [check] [failure] [--repeats 200] [--jobs 2]
+
+A published set serves as a finite population: source and target are drawn from it with replacement, so the truth
+is known exactly. Parts that are not named keep their stored results.
+"""
+
+import argparse
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+
+import numpy as np
+from common import RESULTS, save
+
+from tlfcc import TLFCC, Predictions, published
+from tlfcc._results import read_results
+from tlfcc.baselines import EM, Isotonic
+from tlfcc.metrics import brier_score, ece
+from tlfcc.simulate import PRESETS, MulticlassSimulator
+
+warnings.simplefilter("ignore")
+
+
+class Population:
+    """A published set, with the simulators' interface."""
+
+    def __init__(self, name):
+        self.rows, self.labels, _ = published.load(name)
+        self.n_classes = self.labels.max() + 1
+
+    def weights(self, prior):
+        weights = (prior / np.bincount(self.labels))[self.labels]
+        return weights / weights.sum()
+
+    def sample(self, n, prior, rng):
+        chosen = rng.choice(len(self.labels), n, p=self.weights(prior))
+        return self.rows[chosen], self.labels[chosen]
+
+    def accuracy(self, prior):
+        return self.weights(prior) @ (self.rows.predicted == self.labels)
+
+    def precision(self, prior):
+        weights, predicted = self.weights(prior), self.rows.predicted
+        return np.bincount(predicted, weights * (predicted == self.labels)) / np.bincount(predicted, weights)
+
+
+SETTINGS = {  # name: classes, source rows, target rows
+    "D1-D6": (2, 2000, 2000),
+    "simulated, 10 classes": (10, 3000, 3000),
+    "imdb": (2, 2000, 10_000),
+    "mhist_resnet50": (2, 400, 300),
+    "agnews_gpt2": (4, 2000, 2000),
+    "cifar10_resnet20": (10, 5000, 2000),
+    "20news": (20, 3000, 2000),
+    "cifar100_resnet110": (100, 5000, 3000),
+}
+FAILURES = ("unseen class", "logits / 1.5", "logits * 1.5")
+population = cache(Population)
+ten_classes = cache(lambda: MulticlassSimulator(10, seed=0))
+
+
+def shifted_pair(name, seed):
+    """A uniform source, and a target with a long tail of 10 in a random order."""
+    n_classes, n_source, n_target = SETTINGS[name]
+    rng = np.random.default_rng(seed)
+    if name == "D1-D6":
+        model = list(PRESETS.values())[seed % 6]
+    else:
+        model = ten_classes() if name.startswith("simulated") else population(name)
+    prior = 10.0 ** -rng.permutation(np.linspace(0, 1, n_classes))
+    prior /= prior.sum()
+    source, (target, _) = model.sample(n_source, np.ones(n_classes) / n_classes, rng), model.sample(n_target, prior, rng)
+    return model, prior, target, TLFCC().fit(*source).adapt(target)
+
+
+def coverage(name, seed):
+    model, prior, target, calibrator = shifted_pair(name, seed)
+    found = calibrator.intervals(0.9, seed)
+
+    def covers(interval, truth):
+        return float(np.mean((interval[0] <= truth) & (truth <= interval[1])))
+
+    result = {
+        "accuracy": covers(found.accuracy, model.accuracy(prior)),
+        "precision": covers(found.precision, model.precision(prior)),
+        "class mix": covers(found.class_mix, prior),
+        "accuracy width": float(np.ptp(found.accuracy)),
+    }
+    if hasattr(model, "curve"):  # at the grid points nearest to 100 target rows
+        at = np.searchsorted(found.grid, target.confidence[:100]).clip(max=len(found.grid) - 1)
+        result["curve"] = covers(np.array(found.curve)[:, at], model.curve(found.grid[at], prior))
+    return result
+
+
+def broken_pair(failure, seed):
+    """CIFAR-10 predictions with a long-tailed target that also breaks label shift."""
+    cifar, rng = population("cifar10_resnet20"), np.random.default_rng(seed)
+    before, after = np.ones(10), 10.0 ** -rng.permutation(np.linspace(0, 1, 10))
+    known = np.arange(10)
+    if failure == "unseen class":  # its column is removed, and it is a fifth of the target
+        new = seed % 10
+        known, before[new], after[new] = np.delete(known, new), 0, 0
+        after[new] = after.sum() / 4
+    (source, labels), (target, truth) = cifar.sample(5000, before, rng), cifar.sample(2000, after, rng)
+    scale = {"unseen class": 1, "logits / 1.5": 1 / 1.5, "logits * 1.5": 1.5}[failure]
+    source, target = (np.log(rows.probs[:, known]) for rows in (source, target))
+    return Predictions.from_logits(source, known), labels, Predictions.from_logits(scale * target, known), truth
+
+
+def check(name, seed):
+    if name in FAILURES:
+        source, labels, target, _ = broken_pair(name, seed)
+        calibrator = TLFCC().fit(source, labels).adapt(target)
+    else:
+        calibrator = shifted_pair(name, seed)[-1]
+    p_value = calibrator.check_assumption().p_value
+    return {"p < 0.05": float(p_value < 0.05), "p < 0.001": float(p_value < 0.001)}
+
+
+def failure(name, seed):
+    source, labels, target, truth = broken_pair(name, seed)
+    methods = {solver: TLFCC(solver) for solver in ("auto", "joint", "pooled", "paper")}
+    methods |= {"isotonic": Isotonic(), "BCTS + EM": EM()}
+    chances = {k: method.fit(source, labels).adapt(target).predict_confidence(target) for k, method in methods.items()}
+    chances["uncalibrated"], correct = target.confidence, target.predicted == truth
+    return {f"{k}: {metric.__name__}": metric(v, correct) for k, v in chances.items() for metric in (ece, brier_score)}
+
+
+PARTS = {"coverage": (coverage, SETTINGS, 1), "check": (check, [*SETTINGS, *FAILURES], 2), "failure": (failure, FAILURES, 0.1)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--repeats", type=int, default=200, help="for coverage; twice that for check, a tenth for failure")
+    parser.add_argument("--jobs", type=int, default=2)
+    args = parser.parse_args()
+    stored = RESULTS / "uncertainty.json"
+    results = read_results(stored)["results"] if stored.exists() else {}
+    results["settings"] = SETTINGS
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for part in args.parts:
+            measure, names, share = PARTS[part]
+            results[part] = {}
+            for name in names:
+                runs = list(pool.map(partial(measure, name), range(max(1, int(args.repeats * share))), chunksize=5))
+                means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
+                results[part][name] = {"repeats": len(runs), **means}
+                print(part, name, {key: round(value, 3) for key, value in means.items()}, flush=True)
+            save("uncertainty", results)
+
+
+if __name__ == "__main__":
+    main()
