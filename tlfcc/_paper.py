@@ -125,7 +125,7 @@ def _points(right: Array, wrong: Array, target: Array, settings: PaperSettings) 
         found.append(((kept + 0.5) / bins, values[kept], np.full(len(kept), bins)))
     return Points(*map(np.concatenate, zip(*found)))
 
-# %% ../nbs/method/algorithm1.ipynb #633ade9e
+# %% ../nbs/method/algorithm1.ipynb #0998b51d
 _POWERS = ((1, 2), (1, 3), (2, 3), (1, 2, 3), (1, 2, 3, 4), (1, 4), (2, 4), (3, 4))
 _FEWEST_POINTS = 6  # one more than the largest polynomial has coefficients
 
@@ -133,6 +133,8 @@ _FEWEST_POINTS = 6  # one more than the largest polynomial has coefficients
 def _fit_glm(points: Points) -> Polynomial:
     from statsmodels.genmod.generalized_linear_model import GLM
 
+    if np.ptp(points.value) < 1e-12:  # as when no source row is wrong; statsmodels refuses a variance of zero
+        return Polynomial([points.value[0]])
     terms = [[0, *powers] for powers in _POWERS]
     with warnings.catch_warnings(action="ignore"):  # statsmodels objects to a perfect fit
         fits = [GLM(points.value, points.centre[:, None] ** powers).fit() for powers in terms]
@@ -178,7 +180,7 @@ def _precision(right: Array, wrong: Array, target: Array, settings: PaperSetting
     known = weights.any(axis=1) & right.any(axis=1) & wrong.any(axis=1) & target.any(axis=1)
     return np.where(known, np.clip(np.nansum(weights * values, axis=1), 0, 1), _source_precision(right, wrong))
 
-# %% ../nbs/method/algorithm1.ipynb #c4d83b1a
+# %% ../nbs/method/algorithm1.ipynb #e0c4cbab
 def _usable_points(right: Array, wrong: Array, target: Array, settings: PaperSettings) -> Points:
     """The points of the classes that both domains predict, with poles interpolated if too few are left otherwise."""
     in_source = (right + wrong).any(axis=1)
