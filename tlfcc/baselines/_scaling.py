@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['fit_scaling', 'scaled', 'TemperatureScaling', 'BCTS', 'fit_isotonic', 'Isotonic']
 
-# %% ../../nbs/baselines/scaling.ipynb #e2a89269
+# %% ../../nbs/baselines/scaling.ipynb #62bf6941
 import numpy as np
-from scipy.optimize import isotonic_regression, minimize
 from scipy.special import softmax
 
 from .._basics import Array, warn
 from .._classes import Rows
 from ._base import Baseline, vectors, with_confidence
 
-# %% ../../nbs/baselines/scaling.ipynb #65392e76
+# %% ../../nbs/baselines/scaling.ipynb #acea1692
 def fit_scaling(logits: Array, labels: Array, with_bias: bool) -> tuple[float, Array]:
     """The temperature and the centred biases that minimise the negative log-likelihood."""
+    from scipy.optimize import minimize
+
     n_rows, n_classes = logits.shape
     truth, share = (np.arange(n_rows), labels), np.bincount(labels, minlength=n_classes) / n_rows
     free = np.flatnonzero(share) if with_bias else np.arange(0)
@@ -72,9 +73,11 @@ class BCTS(Baseline):
     def _probabilities(self, rows: Rows) -> Array:
         return scaled(vectors(rows), self.temperature_, self.bias_)
 
-# %% ../../nbs/baselines/scaling.ipynb #91f4090e
+# %% ../../nbs/baselines/scaling.ipynb #aab63a01
 def fit_isotonic(confidence: Array, correct: Array, weights: Array) -> tuple[Array, Array]:
     """The knots of the weighted isotonic fit, and its values there."""
+    from scipy.optimize import isotonic_regression
+
     used = weights > 0
     knots, tie_group = np.unique(confidence[used], return_inverse=True)
     mass = np.bincount(tie_group, weights[used])
