@@ -22,7 +22,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset, Tenso
 from .._basics import Array
 from ._datasets import Dataset as LabelledRows
 
-# %% ../../nbs/train/batches.ipynb #0bbf0324
+# %% ../../nbs/train/batches.ipynb #222cd2d3
 @dataclass(frozen=True)
 class Augment:
     """How images are prepared: always normalised, and in training also cropped and mirrored at random."""

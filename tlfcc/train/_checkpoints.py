@@ -17,7 +17,7 @@ import torch
 
 from .._basics import atomic_path
 
-# %% ../../nbs/train/checkpoints.ipynb #17da3acb
+# %% ../../nbs/train/checkpoints.ipynb #e461cc03
 FORMAT, VERSION = "tlfcc-checkpoint", 1
 FIELDS = {"settings": dict, "losses": list, "network": dict, "optimizer": dict, "scaler": dict}
 
