@@ -162,7 +162,7 @@ def is_tsv(path: Path) -> bool:
     """Whether the name asks for tabs."""
     return path.name.lower().removesuffix(".gz").endswith(".tsv")
 
-# %% ../nbs/tools/file_csv.ipynb #d7aba4f0
+# %% ../nbs/tools/file_csv.ipynb #2f1b5514
 def quoted(column: pa.Array, dialect: Dialect) -> pa.Array:
     """A column as cells of a file, in quotes where it has to be."""
     text = as_text(column)
@@ -180,6 +180,7 @@ def write_csv(path: Path, table: Table, pieces: Pieces) -> None:
     """Write a table's rows and their new columns as CSV, or as TSV if the name says so."""
     source = table if isinstance(table, CsvTable) and is_tsv(table.path) == is_tsv(path) else None
     dialect = source.dialect if source else Dialect("\t" if is_tsv(path) else ",")
+    between = dialect.separator + " " * dialect.spaced
     with create_text(path, source.text.encoding if source else "utf-8") as file:
         for number, (batch, added) in enumerate(pieces):
             if source:
@@ -190,8 +191,8 @@ def write_csv(path: Path, table: Table, pieces: Pieces) -> None:
                 names, columns = output_columns(table, batch, added, flat=True, typed=False)
                 header, cells = [], []
             if number == 0:
-                file.write(dialect.separator.join(header + quoted(pa.array(names), dialect).to_pylist()))
+                file.write(between.join(header + quoted(pa.array(names), dialect).to_pylist()))
                 file.write(dialect.newline)
-            rows = pc.binary_join_element_wise(*cells, *(quoted(each, dialect) for each in columns), dialect.separator)
+            rows = pc.binary_join_element_wise(*cells, *(quoted(each, dialect) for each in columns), between)
             file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), dialect.newline)[0].as_py())
             file.write(dialect.newline)
