@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../nbs/tools/demo.ipynb #0b645b94
+# %% ../nbs/tools/demo.ipynb #7c0e3984
 _RAW, _SCALED, _OURS = "raw model", "temperature scaling", "tlfcc"
 
 
@@ -42,7 +42,7 @@ def run_split(images: Array, digits: Array, rng: np.random.Generator) -> Split:
 
     train, source, pool = np.split(rng.permutation(len(digits)), [400, 1000])
     target = pool[rng.random(len(pool)) < 0.1 ** (digits[pool] / 9)]
-    model = LogisticRegression(max_iter=5000).fit(images[train], digits[train])
+    model = LogisticRegression(solver="newton-cholesky").fit(images[train], digits[train])
     source_probs, target_probs = model.predict_proba(images[source]), model.predict_proba(images[target])
 
     calibrator = TLFCC().fit(source_probs, digits[source]).adapt(target_probs)
@@ -55,7 +55,7 @@ def run_split(images: Array, digits: Array, rng: np.random.Generator) -> Split:
     mixes = calibrator.source_class_mix_, calibrator.class_mix_
     return Split(confidences, target_probs.argmax(axis=1), digits[target], *mixes)
 
-# %% ../nbs/tools/demo.ipynb #f8e4919a
+# %% ../nbs/tools/demo.ipynb #2e76e0b7
 _SPLITS = 20
 _SCORES = ("accuracy error", "ECE", "ECE per digit", "Brier score")
 
@@ -103,7 +103,7 @@ def summary(splits: list[Split]) -> str:
         lines.append(f"{rival:20}" + "".join(f"{count:>15}" for count in wins))
     return "\n".join(lines)
 
-# %% ../nbs/tools/demo.ipynb #3c0901fd
+# %% ../nbs/tools/demo.ipynb #627e1828
 _LOOKS = {_RAW: (_ORANGE, "^"), _SCALED: (_YELLOW, "s"), _OURS: (_BLUE, "o")}
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../nbs/experiments/figures.ipynb #5f27dd69
+# %% ../nbs/experiments/figures.ipynb #cb9878a4
 Results: TypeAlias = dict[str, Any]
 
 _SOLVERS = {  # name: label, colour
@@ -184,7 +184,7 @@ def _draw_hit_rates(results: Results) -> "Figure":
         ax.set(title=f"{case['preset']}: mean gap {case['gap']:.2f}", xlim=(0, 1), ylim=(0, 1.02))
     return _finish(axes, "Confidence", "Chance of being right")
 
-# %% ../nbs/experiments/figures.ipynb #21d3c5c2
+# %% ../nbs/experiments/figures.ipynb #375bcedd
 _POLE_BINS = 50  # the middle of the authors' binnings
 
 
@@ -216,7 +216,7 @@ def _draw_pole_panels(results: Results) -> "Figure":
         ax.set(title=f"{case['preset']}, predicted {case['predicted']}", ylim=(1e-4, 1), xlim=(0, 1.02))
     return _finish(axes, "Confidence", "Share of rows in the bin")
 
-# %% ../nbs/experiments/figures.ipynb #fc288af5
+# %% ../nbs/experiments/figures.ipynb #52374c5f
 @dataclass(frozen=True)
 class SimulatedFigure:
     """`compute(quick)` gives numbers that JSON can hold, and `draw` turns them into a picture."""

@@ -20,7 +20,7 @@ from .metrics import _pairs, ece, reliability
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../nbs/tools/plots.ipynb #a356a6a6
+# %% ../nbs/tools/plots.ipynb #42d62c79
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _BLUE, _ORANGE, _GREEN, _PINK, _SKY, _YELLOW = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 _GREY = "#666666"
@@ -70,7 +70,7 @@ def plot_reliability(
     ax.set(xlim=(0, 1), ylim=(0, 1))
     return ax
 
-# %% ../nbs/tools/plots.ipynb #12dc38a3
+# %% ../nbs/tools/plots.ipynb #923ef855
 def _evaluate(curve: Callable[[Array], ArrayLike], grid: Array, name: str) -> Array:
     if not callable(curve):
         raise TypeError(
