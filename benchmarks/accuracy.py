@@ -1,7 +1,7 @@
 """Every solver and baseline, on published predictions and on classifiers trained here.
 
 python benchmarks/accuracy.py            reruns tlfcc's solvers, and any baseline that has no stored result
-python benchmarks/accuracy.py --all      reruns everything
+python benchmarks/accuracy.py --all      retrains the classifiers and reruns everything
 python benchmarks/accuracy.py --methods "TLFCC auto" --sets imdb "digits, forest"
 """
 
@@ -11,6 +11,7 @@ from functools import cache, partial
 
 import numpy as np
 from common import RESULTS, save
+from joblib import Memory
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -23,9 +24,11 @@ from tqdm import tqdm
 
 from tlfcc import Predictions, published
 from tlfcc._comparison import peers, score, solvers, standard_trials
+from tlfcc._download import cache_dir
 from tlfcc._results import read_results
 from tlfcc._shifts import hold_out, stratified
 
+MEMORY = Memory(cache_dir() / "accuracy", verbose=0)
 SEEDS = range(5)
 TRAIN_SHARE = 0.3
 SKEW = 10  # in a skewed training set, the last class keeps a tenth of its rows
@@ -49,22 +52,28 @@ def features(data):
 
         loaded = load_dataset(data, DATA[data])
         inputs, labels = np.asarray(loaded.inputs, dtype=float), np.asarray(loaded.labels)
-    rest, train = stratified(labels, TRAIN_SHARE, np.random.default_rng(0))
+    rest, first = stratified(labels, TRAIN_SHARE, np.random.default_rng(0))
     if inputs.ndim > 2:
         inputs = inputs.reshape(len(inputs), -1)
-        inputs = PCA(40, random_state=0).fit(inputs[train]).transform(inputs)
-    return inputs[train], labels[train], inputs[rest], labels[rest]
+        inputs = PCA(40, random_state=0).fit(inputs[first]).transform(inputs)
+    return inputs[first], labels[first], inputs[rest], labels[rest]
 
 
-def trained(data, model, skewed):
-    """A classifier's predictions on the rows that it was not trained on, and their labels."""
+@MEMORY.cache
+def train(data, model, skewed):
+    """A classifier's probabilities on the rows that it was not trained on, and their labels."""
     inputs, labels, rest, rest_labels = features(data)
     if skewed:
         counts = np.bincount(labels)
         kept = hold_out(labels, np.ceil(counts * np.geomspace(1, 1 / SKEW, len(counts))), np.random.default_rng(0))[1]
         inputs, labels = inputs[kept], labels[kept]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Predictions.from_probs(MODELS[model]().fit(inputs, labels).predict_proba(rest)), rest_labels
+        return MODELS[model]().fit(inputs, labels).predict_proba(rest), rest_labels
+
+
+def trained(data, model, skewed):
+    probs, labels = train(data, model, skewed)
+    return Predictions.from_probs(probs), labels
 
 
 def all_sets():
@@ -89,6 +98,8 @@ def main():
     parser.add_argument("--methods", nargs="+", choices=[*solvers(), *peers(True, 2)], metavar="NAME")
     parser.add_argument("--sets", nargs="+", choices=list(all_sets()), metavar="NAME")
     args = parser.parse_args()
+    if args.all:
+        MEMORY.clear(warn=False)
     path = RESULTS / "accuracy.json"
     results = read_results(path)["results"] if path.exists() else {"sets": {}, "errors": {}}
     for name in tqdm(args.sets or all_sets()):

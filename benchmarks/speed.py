@@ -6,6 +6,7 @@ python benchmarks/speed.py --only "vectors 25,000 x 100" prints, and stores noth
 """
 
 import argparse
+import importlib.util
 import resource
 import sys
 import time
@@ -106,6 +107,8 @@ def run_case(kind, n_rows, n_classes, peer, repeats, clock):
     methods = {"tlfcc": ours} | ({peer: {"isotonic": isotonic, "QuaPy": quapy}[peer]} if peer else {})
     floors = {"one pass": one_pass} | ({"count tables": count_tables} if peer == "isotonic" else {})
     calls = {name: partial(function, source, labels, target) for name, function in (methods | floors).items()}
+    if peer == "QuaPy":
+        importlib.import_module("quapy.method.aggregative")  # here, so that it counts toward no peak
     brier, peak = {}, {}
     for name in methods:  # this is also the warm-up
         outputs = []
@@ -131,11 +134,8 @@ def main():
     parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     args = parser.parse_args()
     chosen = args.only or list(cases)
-    if any(cases[name][3] == "QuaPy" for name in chosen):
-        try:
-            import quapy.method.aggregative  # noqa: F401
-        except ImportError:
-            parser.error("this benchmark needs QuaPy: pip install quapy==0.2.3")
+    if any(cases[name][3] == "QuaPy" for name in chosen) and not importlib.util.find_spec("quapy"):
+        parser.error("this benchmark needs QuaPy: pip install quapy==0.2.3")
     warnings.simplefilter("ignore", CalibrationWarning)
     clock, results = time.process_time if args.cpu else time.perf_counter, []
     for name in chosen:
