@@ -63,7 +63,7 @@ def verdict(part: dict[str, Any]) -> str:
     evidence = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.3g}"
     return f"{'passed' if part['assumption']['passed'] else 'FAILED'} ({evidence})"
 
-# %% ../nbs/tools/cli_output.ipynb #b928817c
+# %% ../nbs/tools/cli_output.ipynb #2dcc1b6d
 def calibration_lines(record: dict[str, Any]) -> list[str]:
     """The summary of `calibrate` and `apply`."""
     lines = [f"Calibrated {record['rows']:,} rows of {record['target']}."]
@@ -79,7 +79,7 @@ def calibration_lines(record: dict[str, Any]) -> list[str]:
         return [*lines, note, *aligned(means), *written]
     lines[0] += f" Estimates come with {record['level']:.0%} intervals."
     source = f"; {record['source_accuracy']:.1%} on the {record['source_rows']:,} source rows"
-    doubt = ": more than the class mix may have changed, so these figures may be off"
+    doubt = ": do not rely on these figures"
     lines += aligned(
         [
             ["Estimated accuracy", percent(record["accuracy"], record["accuracy_interval"]) + source],
