@@ -27,7 +27,7 @@ def _is_identified(table: SourceTable) -> bool:
     spare = scaled.shape[1] - scaled.shape[0]
     return bool(spare >= 0 and chdtrc(spare + 1, n * np.linalg.svd(scaled, compute_uv=False)[-1] ** 2) < 0.001)
 
-# %% ../nbs/method/diagnostics.ipynb #78304bed
+# %% ../nbs/method/diagnostics.ipynb #86c83ea3
 def _warn_of(names: Array, flagged: Array, finding: str) -> None:
     if flagged.any():
         subject = "class {} is" if flagged.sum() == 1 else "classes {} are"

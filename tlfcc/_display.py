@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-# %% ../nbs/tools/display.ipynb #8f4d2cdc
+# %% ../nbs/tools/display.ipynb #55054eb2
 def _table(header: list[str], rows: list[list[str]]) -> str:
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"

@@ -25,16 +25,17 @@ def em_step(mixture: Mixture, counts: Array, w: Array, imaginary: Array) -> Arra
     shared_out = w * mixture.by_class(ratio) - (removed * ratio).sum(axis=1)
     return np.asarray((shared_out + imaginary) / (total * mixture.prior))
 
-# %% ../nbs/method/joint.ipynb #e28c0722
+# %% ../nbs/method/joint.ipynb #c8676679
 def update_strength(mixture: Mixture, counts: Array, w: Array, strength: float) -> float:
     """One step toward the number of imaginary rows with the highest evidence."""
     n_classes, ratio = len(w), counts / mixture.weight(w) ** 2
     listed = np.bincount(mixture.label, mixture.chance**2 * ratio.ravel()[mixture.cell], n_classes)
     information = w**2 * ((mixture.own**2 * ratio).sum(axis=1) + listed)  # about each log weight
-    determined = (information / (information + strength * mixture.prior)).sum() * (1 - 1 / n_classes)
-    return float((determined + 1) / (-2 * mixture.prior @ np.log(w) + 1 / (4 * n_classes)))
+    determined = (information / (information + strength * mixture.prior)).sum() * (1 - 1 / n_classes) ** 2
+    caution = max(0.25, 10 / max(counts.sum(), 1))  # the pull toward four rows per class, strong for a tiny target
+    return float((determined + caution) / (-2 * mixture.prior @ np.log(w) + caution / (4 * n_classes)))
 
-# %% ../nbs/method/joint.ipynb #69c77258
+# %% ../nbs/method/joint.ipynb #72e591a0
 class Shift(NamedTuple):
     """An estimated label shift."""
 

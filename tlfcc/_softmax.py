@@ -32,7 +32,7 @@ class Quadratic(NamedTuple):
     dense: Array
     diagonal: Array
 
-# %% ../nbs/method/softmax.ipynb #3af9e8a1
+# %% ../nbs/method/softmax.ipynb #9bbd932a
 def shared_design(
     theta: Array, z: Array, offset: Array, labels: Array, features: Callable[[Array], Array]
 ) -> Quadratic:
@@ -59,7 +59,7 @@ def shared_design(
     dense[width:, :width] = dense[:width, width:].T
     return Quadratic(value, gradient, dense, diagonal)
 
-# %% ../nbs/method/softmax.ipynb #d8fd0bbe
+# %% ../nbs/method/softmax.ipynb #296d5aa4
 def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Quadratic:
     """Scores base + matrix @ inputs, where theta is the flattened (K, inputs) matrix."""
     n_classes, width = len(base), len(inputs)
@@ -75,7 +75,7 @@ def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Qu
     value = np.log(g[labels, np.arange(len(labels))]).sum()
     return Quadratic(value, (residual @ inputs.T).ravel(), dense, np.zeros(0))
 
-# %% ../nbs/method/softmax.ipynb #3f1e123d
+# %% ../nbs/method/softmax.ipynb #142f86cd
 def _newton(local: Quadratic, theta: Array, variance: Array) -> tuple[Array, Array, float]:
     """The step to the penalised quadratic's maximum, each coefficient's posterior variance, and twice the gain."""
     size, gradient = len(local.dense), local.gradient - theta / variance

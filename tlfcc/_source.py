@@ -68,7 +68,7 @@ class SourceModel:
         parts = {"binning": Binning.from_state(state["binning"]), "table": SourceTable(**state["table"])}
         return cls(**{**state, **parts, "vector_mixture": mixture})
 
-# %% ../nbs/method/source_model.ipynb #c22a6aed
+# %% ../nbs/method/source_model.ipynb #c5b73a37
 def _count_vectors(vectors: VectorMap, probs: Array, rows: Rows, labels: Array) -> tuple[SourceTable, Array, Mixture]:
     n_classes = probs.shape[1]
     bands = calibrated_bands(n_classes)

@@ -109,7 +109,7 @@ class VectorMap:
             out[rows] = g.T
         return out
 
-# %% ../nbs/method/vectors.ipynb #5d085781
+# %% ../nbs/method/vectors.ipynb #5142a549
 def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
     """The rows to fit on, by class and score, and the log of each class's kept fraction."""
     n_classes = probs.shape[1]
