@@ -89,6 +89,10 @@ website:
           - train/distributed.ipynb
       - section: Results
         contents:
+          - experiments/published.ipynb
+          - experiments/simulated.ipynb
+          - experiments/speed.ipynb
+          - experiments/large_files.ipynb
           - train/speed.ipynb
           - experiments/reproduce.ipynb
           - experiments/presets.ipynb
@@ -122,6 +126,7 @@ website:
           - section: "Internals: core"
             contents:
               - tools/basics.ipynb
+              - tools/compatibility.ipynb
               - tools/arrays.ipynb
               - tools/params.ipynb
               - method/source_model.ipynb

@@ -70,7 +70,7 @@ def _in_block(number: int) -> Iterator[None]:
     except ValueError as error:
         raise ValueError(f"in block {number} of the target: {error}") from error
 
-# %% ../nbs/tools/dask.ipynb #b109e424
+# %% ../nbs/tools/dask.ipynb #f51c2dff
 def _summarize_block(calibrator: TLFCC, read: _Reader | None, number: int, *blocks: Any) -> Summary:
     with _in_block(number):
         return calibrator.summarize(_read(blocks, read)) if len(blocks[0]) else calibrator.summarize()
@@ -94,11 +94,10 @@ def summarize(
     """Count the target's rows on the current Dask scheduler. The summary can be saved, merged or adapted to."""
     calibrator.summarize()  # an unfitted calibrator fails here, not on the workers
     shared = _snapshot(calibrator)
-    blocks = [
-        part.to_delayed().ravel() if isinstance(part, da.Array) else part.to_delayed() for part in _collections(target)
-    ]
+    parts = _collections(target)
+    blocks = [part.to_delayed().ravel() if isinstance(part, da.Array) else part.to_delayed() for part in parts]
     count, merge = dask.delayed(_summarize_block, pure=False), dask.delayed(_merge, pure=False)
-    level = [count(shared, read, number, *parts) for number, parts in enumerate(zip(*blocks))]
+    level = [count(shared, read, number, *block) for number, block in enumerate(zip(*blocks))]
     while len(level) > 1:
         level = [merge(*level[start : start + _FAN_IN]) for start in range(0, len(level), _FAN_IN)]
     summary: Summary = level[0].compute()
@@ -114,10 +113,20 @@ def adapt(
     """Adapt the calibrator to a Dask target in one pass over it, and return the calibrator."""
     return calibrator.adapt(summarize(calibrator, target, read=read))
 
-# %% ../nbs/tools/dask.ipynb #53f05cb7
+# %% ../nbs/tools/dask.ipynb #8692d970
 def _confidence(calibrator: TLFCC, read: _Reader | None, number: int, *blocks: Any) -> Array:
     with _in_block(number):
         return calibrator.predict_confidence(_read(blocks, read)) if len(blocks[0]) else np.empty(0)
+
+
+def _transform_arrays(calibrator: TLFCC, read: _Reader | None, arrays: Sequence[Any]) -> Any:
+    """One task for each block of rows. In `blockwise`, every argument is followed by the names of its axes."""
+    numbers = da.arange(arrays[0].numblocks[0], chunks=1).map_blocks(np.ndarray.item, meta=np.empty(0, int))
+    arguments = [_snapshot(calibrator), None, read, None, numbers, ["row"]]
+    for position, array in enumerate(arrays):
+        arguments += [array, ["row", *(f"axis {axis} of {position}" for axis in range(1, array.ndim))]]
+    options = {"concatenate": True, "align_arrays": False, "adjust_chunks": {"row": arrays[0].chunks[0]}}
+    return da.blockwise(_confidence, ["row"], *arguments, meta=np.empty(0), **options)
 
 
 def _transform_partition(
@@ -140,29 +149,9 @@ def transform(
     Arrays give a 1-D array, and a Series gives a Series. A DataFrame gains the column `calibrated_confidence`.
     """
     calibrator.curve([1.0])  # a calibrator that is not adapted fails here, not on the workers
-    shared, parts = _snapshot(calibrator), _collections(target)
-    first = parts[0]
-    if isinstance(first, da.Array):
-        numbers = da.arange(first.numblocks[0], chunks=1).map_blocks(np.ndarray.item, meta=np.empty(0, int))
-        indexed = [
-            item for n, part in enumerate(parts) for item in (part, ("row", *(f"{n}.{a}" for a in range(1, part.ndim))))
-        ]
-        return da.blockwise(
-            _confidence,
-            ("row",),
-            shared,
-            None,
-            read,
-            None,
-            numbers,
-            ("row",),
-            *indexed,
-            concatenate=True,
-            align_arrays=False,
-            adjust_chunks={"row": first.chunks[0]},
-            meta=np.empty(0),
-        )
-    if _COLUMN in getattr(first, "columns", ()):
+    if not isinstance(target, dd.DataFrame | dd.Series):
+        return _transform_arrays(calibrator, read, _collections(target))
+    if _COLUMN in getattr(target, "columns", ()):
         raise ValueError(f"the target already has a column {_COLUMN!r}: drop it or rename it")
-    meta = _transform_partition(first._meta, calibrator, read)
-    return first.map_partitions(_transform_partition, shared, read, meta=meta)
+    meta = _transform_partition(target._meta, calibrator, read)
+    return target.map_partitions(_transform_partition, copy.copy(calibrator), read, meta=meta)
