@@ -29,7 +29,7 @@ from ._summary import Binning, Summary, restore_summary
 from ._tables import CENTRES, to_chance
 from ._target import TargetModel, evidence, fit_target, label_free_estimates
 
-# %% ../nbs/method/calibrator.ipynb #75e755f9
+# %% ../nbs/method/calibrator.ipynb #bbfddae0
 SOLVERS = ("auto", "joint", "pooled", "paper")
 _FROM_FIT = ("classes_", "n_source_", "source_accuracy_", "source_class_mix_", "warnings_")
 _FROM_ADAPT = (

@@ -109,16 +109,17 @@ class VectorMap:
             out[rows] = g.T
         return out
 
-# %% ../nbs/method/vectors.ipynb #5142a549
+# %% ../nbs/method/vectors.ipynb #0734d684
 def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
-    """The rows to fit on, by class and score, and the log of each class's kept fraction."""
+    """The rows to fit on, in order of their true class's score, and the log of each class's kept fraction."""
     n_classes = probs.shape[1]
     counts = np.bincount(labels, minlength=n_classes)
     kept = counts.clip(max=max(12_000 // n_classes, 100))
-    order = np.argsort(2 * labels + probs[np.arange(len(labels)), labels])
+    by_score = np.argsort(probs[np.arange(len(labels)), labels] + 1e-9 * np.einsum("ij,ij->i", probs, probs))
+    by_class = np.argsort(labels[by_score].astype(np.min_scalar_type(n_classes)), kind="stable")
     starts = counts.cumsum() - counts
     picks = [start + ((np.arange(k) + 0.5) * n / k).astype(int) for start, n, k in zip(starts, counts, kept) if k]
-    return order[np.concatenate(picks)], np.log(kept.clip(1) / counts.clip(1))
+    return by_score[np.sort(by_class[np.concatenate(picks)])], np.log(kept.clip(1) / counts.clip(1))
 
 
 def _rehearsal(n_rows: int) -> list[int]:
