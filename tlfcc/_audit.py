@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEVEL', 'WIDTH', 'rate_p_value', 'error_p_value', 'Audit', 'audit']
 
-# %% ../nbs/tools/audit.ipynb #a3a62df6
+# %% ../nbs/tools/audit.ipynb #da562d17
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

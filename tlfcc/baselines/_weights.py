@@ -88,13 +88,14 @@ def rlls_weights(source: Confusion, target_mean: Array, alpha: float = 0.01) -> 
     size = np.linalg.norm(table, 2)
     return 1 + _admm(table / size, gap / size, penalty / size)
 
-# %% ../../nbs/baselines/importance_weights.ipynb #35d525c9
+# %% ../../nbs/baselines/importance_weights.ipynb #dbd13abc
 def em_weights(target_probs: Array, source_mix: Array) -> Array:
     """The weights that make the target's rows most likely."""
     mix = source_mix
     for _ in range(100):
         weights = mix / source_mix
-        previous, mix = mix, weights * ((1 / (target_probs @ weights)) @ target_probs) / len(target_probs)
+        likelihood = target_probs @ weights
+        previous, mix = mix, weights * ((1 / likelihood) @ target_probs) / len(target_probs)
         if np.abs(mix - previous).max() <= 1e-6:
             break
     return np.asarray(mix / source_mix)
