@@ -83,7 +83,7 @@ def _verdict(calibrator: TLFCC, intervals: Intervals, grade: tuple[str, str, str
         sentences.append(f" Predictions of {_quoted([name])} are right only about {precision} of the time.")
     return tag("section", tag("h2", headline), tag("p", reason), tag("p", sentences), id="verdict", class_=kind)
 
-# %% ../nbs/tools/report.ipynb #53c0bf94
+# %% ../nbs/tools/report.ipynb #ddae05ea
 def _section(name: str, heading: str, note: Any, *children: Any) -> Html:
     return tag("section", tag("h2", heading), tag("p", note), *children, id=name)
 

@@ -21,7 +21,7 @@ from ._basics import Array
 from ._calibrator import TLFCC
 from ._predictions import Predictions
 
-# %% ../nbs/tools/sklearn.ipynb #816c0a4a
+# %% ../nbs/tools/sklearn.ipynb #1a392fdb
 def _probabilities(model: Any, X: Any, classes: Array) -> Array:
     """A fitted model's outputs as probabilities of `classes`, of which its training fold may have lacked some."""
     probs: Any

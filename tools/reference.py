@@ -4,7 +4,8 @@ python tools/reference.py                  every public module
 python tools/reference.py tlfcc.metrics    one of them
 
 A name is public if it is in `__all__` of a module whose path has no leading underscore. Its entry needs a
-docstring, a comment on each parameter, and an example: a visible notebook cell that uses the name.
+docstring, a comment on each parameter, and an example: a visible notebook cell that uses the name, or that
+calls a function which returns it.
 """
 
 import ast
@@ -242,9 +243,10 @@ class Reference:
         """The first short cell that uses the name, from its own notebook if that has one."""
         module, _, name = full_name.rpartition(".")
         home = self.home(full_name)
-        found = []
+        found, makers = [], self.makers(name)
         for path, cell, words in self.examples:
-            if name in words and (path == home or self.imports(path, module, name)):
+            at_home = path == home and words & {name, *makers}
+            if at_home or (name in words and self.imports(path, module, name)):
                 found.append((path != home, len(cell.source.splitlines()) > EXAMPLE_LINES, path, cell))
         if not found:
             self.problems.append(f"{full_name}: no example (a visible cell that uses it, in {home or 'any notebook'})")
@@ -255,6 +257,15 @@ class Reference:
             shown = lines if len(lines) <= OUTPUT_LINES else [*lines[:OUTPUT_LINES], "..."]
             text += "\n\n````{.text .printed}\n" + "\n".join(shown) + "\n````"
         return text
+
+    def makers(self, name):
+        """The public functions and methods that return the class `name`: users get a result by calling those."""
+        functions = {full_name.rpartition(".")[2]: thing for full_name, thing in self.entries.items()}
+        for thing in filter(inspect.isclass, self.entries.values()):
+            if thing.__name__ != name:
+                functions.update(members(thing))
+        returned = {short: getattr(thing, "__annotations__", {}).get("return") for short, thing in functions.items()}
+        return {short for short, kind in returned.items() if getattr(kind, "__name__", kind) == name}
 
     def imports(self, path, module, name):
         """Whether a notebook takes this name from the package, so that it is not a namesake."""
