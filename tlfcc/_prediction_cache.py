@@ -17,7 +17,7 @@ from ._basics import Array, atomic_path
 from ._download import cache_dir
 from ._presets import Preset
 
-# %% ../nbs/experiments/prediction_cache.ipynb #37cb0dd2
+# %% ../nbs/experiments/prediction_cache.ipynb #658c50be
 LOSSES = ("cross_entropy", "lade")
 
 
@@ -33,7 +33,8 @@ class Job:
     def path(self) -> Path:
         """Where its outputs are kept. Jobs with the same path train the same network."""
         network = self.preset if self.preset.sources else replace(self.preset, imbalance=None)
-        return cache_dir() / "experiments" / f"{network.name}-{network.epochs}epochs" / f"{self.loss}-{self.seed}.npz"
+        folder = f"{network.row}-{network.epochs}epochs" + (f"-{network.max_rows}rows" if network.max_rows else "")
+        return cache_dir() / "experiments" / folder / f"{self.loss}-{self.seed}.npz"
 
 # %% ../nbs/experiments/prediction_cache.ipynb #98ef64bf
 FORMAT, VERSION = "tlfcc-network-outputs", 1

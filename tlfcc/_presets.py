@@ -9,7 +9,10 @@ __all__ = ['TABLES', 'PRESETS', 'Preset', 'stand_ins', 'Table']
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-# %% ../nbs/experiments/presets.ipynb #27a3ca30
+# %% ../nbs/experiments/presets.ipynb #b483d382
+_EPOCHS, _SMALL_DIGIT_EPOCHS, _QUICK_EPOCHS = 150, 30, 2
+
+
 @dataclass(frozen=True)
 class Preset:
     """One data set, network and shift. With neither priors nor an imbalance, the target is balanced."""
@@ -20,24 +23,37 @@ class Preset:
     imbalance: int | None = None  # of the target; in digit transfer, of the source
     sources: tuple[str, ...] = ()  # the source sets of digit transfer
     origin: Literal["full", "published", "small"] = "full"
-    epochs: int = 150
+    epochs: int = _EPOCHS
     runs: int = 10
     max_rows: int | None = None  # thin each set to about this many rows
 
     @property
-    def name(self) -> str:
+    def row(self) -> str:
         """What `tlfcc reproduce` calls it."""
         words: list[str] = [self.origin] if self.origin != "full" else []
         words += ["to", self.data, self.model] if self.sources else [self.data, self.model]
         words += [f"{self.priors[0]}to{self.priors[1]}"] if self.priors else []
         words += [f"if{self.imbalance}"] if self.imbalance else []
-        return "-".join(words + ["quick"] if self.max_rows else words)
+        return "-".join(words)
+
+    @property
+    def options(self) -> list[str]:
+        """The command-line options that change it from the preset of that name."""
+        usual = _SMALL_DIGIT_EPOCHS if self.origin == "small" and self.sources else _EPOCHS
+        usual = _QUICK_EPOCHS if self.max_rows else usual
+        changed = self.epochs != usual and self.origin != "published"
+        return ["quick"] * bool(self.max_rows) + [f"epochs {self.epochs}"] * changed
+
+    @property
+    def name(self) -> str:
+        """The name of its results, which shows any change of scale."""
+        return "-".join([self.row, *self.options]).replace(" ", "")
 
     def quick(self) -> "Preset":
         """The same steps at a scale that shows that they work, and nothing more."""
-        return replace(self, epochs=2, runs=2, max_rows=2000)
+        return replace(self, epochs=_QUICK_EPOCHS, runs=2, max_rows=2000)
 
-# %% ../nbs/experiments/presets.ipynb #f6c7b023
+# %% ../nbs/experiments/presets.ipynb #0daa91f1
 _DIGITS = ("mnist", "usps", "svhn")
 _PUBLISHED_MODEL = {"mhist": "resnet50", "cifar10": "resnet20", "cifar100": "resnet20", "imagenet": "densenet161"}
 
@@ -50,7 +66,7 @@ def stand_ins(preset: Preset) -> list[Preset]:
         return []
     if preset.sources:
         sources = tuple(name for name in preset.sources if name != "svhn")
-        return [replace(preset, origin="small", sources=sources, epochs=30)]
+        return [replace(preset, origin="small", sources=sources, epochs=_SMALL_DIGIT_EPOCHS)]
     found = [replace(preset, origin="published", model=_PUBLISHED_MODEL[preset.data])]
     if preset.data == "cifar10":
         found.append(replace(preset, origin="small", model="resnet20"))

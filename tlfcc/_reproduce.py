@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['parser', 'main']
 
-# %% ../nbs/experiments/reproduce.ipynb #0cab35de
+# %% ../nbs/experiments/reproduce.ipynb #fa67bccd
 import argparse
 import json
 import multiprocessing
@@ -26,15 +26,15 @@ from ._presets import PRESETS, TABLES, Preset, stand_ins
 from ._real_figures import accuracy_figure, draw_accuracy, draw_reliability, reliability_figure
 from ._result_tables import method_table, metric_table
 from ._results import machine, read_results, write_results
-from ._scoring import METHODS, METRICS, VARIANTS, score_run, train_if_missing
+from ._scoring import MAIN_METHODS, METHODS, METRICS, VARIANTS, score_run, train_if_missing
 from ._shifts import class_sizes_figure, draw_class_sizes
 
-# %% ../nbs/experiments/reproduce.ipynb #dcb976ca
+# %% ../nbs/experiments/reproduce.ipynb #fe7f9127
 def _method_keys(preset: Preset) -> list[str]:
     """Every method; the variants of Algorithm 1 only where a table asks for them."""
     full = [row for table in TABLES.values() if table.variants for row in table.presets]
     names = {found.name for row in full for found in [row, *stand_ins(row)]}
-    return [key for key in METHODS if key not in VARIANTS or preset.name.removesuffix("-quick") in names]
+    return [key for key in METHODS if key not in VARIANTS or preset.row in names]
 
 
 def _settings(preset: Preset) -> Any:
@@ -63,14 +63,18 @@ def _pending(preset: Preset, folder: Path, rescore: Sequence[str]) -> dict[int, 
     return pending
 
 
+def _command(name: str, options: Sequence[str]) -> str:
+    return " --".join([f"tlfcc reproduce {name}", *options])
+
+
 def _score_preset(preset: Preset, folder: Path, rescore: Sequence[str]) -> None:
     """Score what is missing, and write the file after each run."""
-    runs, name = _stored_runs(preset, folder), preset.name
+    runs, command = _stored_runs(preset, folder), _command(preset.row, preset.options)
     for seed, keys in _pending(preset, folder, rescore).items():
         runs[seed] = score_run(preset, seed, keys, runs.get(seed))
         seeds = sorted(runs)
         results = {"settings": _settings(preset), "seeds": seeds, "metrics": METRICS, "runs": [runs[s] for s in seeds]}
-        write_results(folder / f"{name}.json", results, f"tlfcc reproduce {name.replace('-quick', ' --quick')}")
+        write_results(folder / f"{preset.name}.json", results, command)
 
 # %% ../nbs/experiments/reproduce.ipynb #516e3e5d
 def _share_cores(jobs: int) -> None:
@@ -125,7 +129,7 @@ def _run_presets(presets: Sequence[Preset], args: argparse.Namespace) -> dict[Pr
     tasks = [(p, partial(_score_preset, p, args.output, args.rescore)) for p in presets if p not in failures]
     return failures | _run_all(tasks, args.jobs, "scoring")
 
-# %% ../nbs/experiments/reproduce.ipynb #598bcc4d
+# %% ../nbs/experiments/reproduce.ipynb #7c42ee25
 class _Figure(NamedTuple):
     title: str
     compute: Callable[[Any], dict[str, Any]]  # takes the presets if there are any, or else whether to be quick
@@ -145,7 +149,8 @@ def _scaled(presets: Sequence[Preset], args: argparse.Namespace) -> list[Preset]
     """The presets at the scale that the options ask for, each once."""
     chosen = [found for preset in presets for found in (stand_ins(preset) if args.stand_in else [preset])]
     chosen = [preset.quick() if args.quick else preset for preset in chosen]
-    return list(dict.fromkeys(replace(preset, runs=args.runs or preset.runs) for preset in chosen))
+    changes = {name: value for name in ("runs", "epochs") if (value := getattr(args, name))}
+    return list(dict.fromkeys(replace(preset, **changes) for preset in chosen))
 
 
 def _run_figure(name: str, args: argparse.Namespace) -> None:
@@ -157,14 +162,14 @@ def _run_figure(name: str, args: argparse.Namespace) -> None:
     if args.train_only:
         return
     results = figure.compute(presets or args.quick)
-    options = ["stand-in"] * bool(presets and args.stand_in) + ["quick"] * args.quick
-    path = args.output / f"{'-'.join([name, *options])}.json"
-    write_results(path, results, " --".join([f"tlfcc reproduce {name}", *options]))
+    options = ["stand-in"] * args.stand_in + presets[0].options if presets else ["quick"] * args.quick
+    path = args.output / f"{'-'.join([name, *options]).replace(' ', '')}.json"
+    write_results(path, results, _command(name, options))
     with atomic_path(path.with_suffix(".png")) as temporary:
         figure.draw(results).savefig(temporary, dpi=150)
     print(f"{name}: {figure.title}. Wrote {path.with_suffix('.png')}\n")
 
-# %% ../nbs/experiments/reproduce.ipynb #7ff7d2f9
+# %% ../nbs/experiments/reproduce.ipynb #26f862c4
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
@@ -186,6 +191,7 @@ def parser() -> argparse.ArgumentParser:
     add("--stand-in", action="store_true", help="use published predictions or small data for the costly rows")
     add("--quick", action="store_true", help="two runs of two epochs on few rows: a trial, not a result")
     add("--runs", type=_count, metavar="N", help="runs of each preset (default: 10)")
+    add("--epochs", type=_count, metavar="N", help="epochs of training (default: the preset's; the paper has 150)")
     add("-o", "--output", type=Path, default=Path("tlfcc-results"), metavar="DIR", help="default: %(default)s")
     add("--jobs", type=_count, default=1, metavar="N", help="processes to run at once (default: 1)")
     add("--device", help="where to train, such as cpu or cuda:1 (default: the best there is)")
@@ -209,7 +215,7 @@ def _expand(names: Sequence[str]) -> list[str]:
 def _presets(name: str, args: argparse.Namespace) -> list[Preset]:
     return [] if name in _FIGURES else _scaled(TABLES[name].presets if name in TABLES else [PRESETS[name]], args)
 
-# %% ../nbs/experiments/reproduce.ipynb #a73d7ee5
+# %% ../nbs/experiments/reproduce.ipynb #6ddca847
 def _print_listing(names: Sequence[str], args: argparse.Namespace) -> None:
     for name in names:
         entry = TABLES.get(name) or _FIGURES.get(name)
@@ -225,7 +231,7 @@ def _print_results(name: str, presets: Sequence[Preset], folder: Path) -> None:
             print(f"{preset.name}, {len(found['runs'])} runs\n\n{metric_table(found, _method_keys(preset))}\n")
         return
     table = TABLES[name]
-    keys = ["paper", *VARIANTS, "default"] if table.variants else [key for key in METHODS if key not in VARIANTS]
+    keys = ["paper", *VARIANTS, "default"] if table.variants else MAIN_METHODS
     groups: dict[str, dict[str, Any]] = {}
     for preset, found in results.items():
         data, model, shift = preset.name.partition(preset.model)
