@@ -81,6 +81,7 @@ def clock():
 def measure(network, device, n_rows, epochs, repeats, variants):
     """Milliseconds per step for each variant, and the seconds that its first call took for one epoch."""
     first = best_times({name: partial(run, epochs=1) for name, run in variants.items()}, 1, clock)
+    print("first calls, in seconds:", {name: round(seconds, 2) for name, seconds in first.items()}, flush=True)
     best = best_times({name: partial(run, epochs=epochs) for name, run in variants.items()}, repeats, clock)
     steps = epochs * math.ceil(n_rows / BATCH)
     step_ms = {name: round(1000 * seconds / steps, 4) for name, seconds in best.items()}
@@ -129,11 +130,13 @@ def main():
         parser.error("--cuda needs a CUDA device")
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    results = [tabular("mlp", "cpu", epochs=20, repeats=5)]
+    cases = [partial(tabular, "mlp", "cpu", epochs=20, repeats=5)]
     if args.cuda:
-        results += [resnet(epochs=3, repeats=2), tabular("tabnet", "cuda", epochs=6, repeats=2)]
-    command = "python benchmarks/training.py" + " --cuda" * args.cuda
-    save("training_cuda" if args.cuda else "training_cpu", results, ("torch", "torchvision"), command)
+        cases += [partial(resnet, epochs=3, repeats=2), partial(tabular, "tabnet", "cuda", epochs=4, repeats=2)]
+    command, results = "python benchmarks/training.py" + " --cuda" * args.cuda, []
+    for case in cases:
+        results.append(case())
+        save("training_cuda" if args.cuda else "training_cpu", results, ("torch", "torchvision"), command)
 
 
 if __name__ == "__main__":
