@@ -91,8 +91,13 @@ website:
         contents:
           - experiments/published.ipynb
           - experiments/simulated.ipynb
+          - experiments/uncertainty.ipynb
           - experiments/speed.ipynb
           - experiments/large_files.ipynb
+          - experiments/claims.ipynb
+          - experiments/trained_models.ipynb
+          - experiments/published_protocol.ipynb
+          - experiments/ablations.ipynb
           - train/speed.ipynb
           - experiments/reproduce.ipynb
           - experiments/presets.ipynb
