@@ -13,7 +13,7 @@ import numpy as np
 
 from ._basics import Array
 
-# %% ../nbs/tools/arrays.ipynb #e7365fb2
+# %% ../nbs/tools/arrays.ipynb #5e43eac4
 LOGITS_HINT = "If they are logits or log-probabilities, use Predictions.from_logits, or --logits on the command line"
 
 
@@ -22,6 +22,8 @@ def to_numpy(values: Any) -> Array:
     if hasattr(values, "detach") and hasattr(values, "cpu"):
         values = values.detach().cpu()
         return np.asarray((values.float() if "bfloat16" in str(values.dtype) else values).numpy())
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [to_numpy(item) for item in values]
     if np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), None, np.ma.getdata(values))  # type: ignore[call-overload, no-any-return]
     if hasattr(values, "toarray"):
@@ -44,8 +46,8 @@ def to_floats(values: Any, what: str) -> Array:
     """A non-empty array of finite floats, in the precision that it came in."""
     try:
         array = to_numpy(values)
-        if array.dtype.kind in "cmM":
-            raise TypeError(f"got {array.dtype}")
+        if array.dtype.kind in "cmM" or (array.dtype.kind == "O" and array.ndim == 0):
+            raise TypeError(f"got {array.dtype if array.ndim else type(values).__name__}")
         if array.dtype.kind == "O":
             import pandas as pd
 
@@ -58,10 +60,11 @@ def to_floats(values: Any, what: str) -> Array:
     if array.size == 0:
         raise ValueError(f"{what} is empty: the shape is {array.shape}")
     if not (finite := np.isfinite(array)).all():
-        raise _row_error(~finite.reshape(len(array), -1).all(axis=1), f"{what} has NaN or infinity")
+        advice = ". If -inf is the log of 0, pass the probabilities instead" if np.isneginf(array).any() else ""
+        raise _row_error(~finite.reshape(len(array), -1).all(axis=1), f"{what} has NaN or infinity", advice)
     return array
 
-# %% ../nbs/tools/arrays.ipynb #506759ac
+# %% ../nbs/tools/arrays.ipynb #f2530693
 def _slop(array: Array) -> float:
     return max(1e-3, 4 * float(np.finfo(array.dtype).eps))
 
@@ -82,7 +85,7 @@ def _rounding_allowance(rows: Array) -> Array:
     half = (rows.astype(np.float32).view(np.uint32) & 0x1FFF == 0).all(axis=1)
     allowance = np.where(half, 2.0**-7, 0)
     for decimals in (5, 4, 3, 2):
-        rounded = (np.abs(rows - rows.round(decimals)) < 1e-7).all(axis=1)
+        rounded = (np.abs(rows - rows.round(decimals)) < 1e-7 + half[:, None] * rows * 2.0**-10).all(axis=1)
         allowance = np.maximum(allowance, rounded * min(0.5, 0.501 * rows.shape[1] * 10.0**-decimals))
     return allowance
 
@@ -98,11 +101,12 @@ def to_simplex(array: Array, what: str) -> Array:
         raise _row_error(off, f"each row of {what} must sum to 1, which fails", advice)
     return np.asarray(probs / sums[:, None])
 
-# %% ../nbs/tools/arrays.ipynb #bf110078
+# %% ../nbs/tools/arrays.ipynb #9eab7d71
 def name_key(name: Any) -> str:
     """The text by which class names are matched."""
     if isinstance(name, bool | np.bool_ | int | np.integer):
         return str(int(name))
+    name = name.item() if isinstance(name, np.floating) else name
     text = name.decode() if isinstance(name, bytes) else str(name)
     if text.lower() in ("false", "true"):
         return str(int(text.lower() == "true"))
@@ -153,5 +157,6 @@ def factorize(names: Array) -> tuple[list[Any], Array]:
 def show(names: Any, most: int = 6) -> str:
     """A short list of names for a message."""
     names = names.tolist() if isinstance(names, np.ndarray) else list(names)
+    names = [name.item() if isinstance(name, np.generic) else name for name in names]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(repr(name) for name in names[:most]) + more

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AssumptionCheck', 'check_label_shift']
 
-# %% ../nbs/method/assumption.ipynb #58dce31c
+# %% ../nbs/method/assumption.ipynb #ca253f31
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 
 from ._basics import Array
 from ._source import SourceModel
-from ._tables import tally
+from ._tables import CENTRES, tally
 
 # %% ../nbs/method/assumption.ipynb #1c9a7d82
 def _solve_offsets(source: SourceModel, noise: Array, doubt: Array, right_side: Array) -> Array:
@@ -45,7 +45,7 @@ def _chi_square(source: SourceModel, sums: Array, residual: Array, variance: Arr
     u = a @ residual.ravel()
     return float(u @ np.linalg.pinv((a * variance.ravel()) @ a.T + (left * doubt) @ left.T, hermitian=True) @ u)
 
-# %% ../nbs/method/assumption.ipynb #d19316ca
+# %% ../nbs/method/assumption.ipynb #47f931b8
 @dataclass(frozen=True)
 class AssumptionCheck:
     """The result of `TLFCC.check_assumption`."""
@@ -60,11 +60,11 @@ class AssumptionCheck:
         return self.p_value >= 0.05
 
 
-def _ranges(worth: Array, most: int) -> list[slice]:
+def _ranges(worth: Array, most: int, last_cut: int) -> list[slice]:
     """Runs of bands that are each worth ten rows. The last run is left out: the class's total implies it."""
     runs: list[slice] = []
     start = 0
-    for stop in range(1, len(worth)):
+    for stop in range(1, min(last_cut + 1, len(worth))):
         wide = stop * most >= (len(runs) + 1) * len(worth)
         if wide and min(worth[start:stop].sum(), worth[stop:].sum()) >= 10:
             runs.append(slice(start, stop))
@@ -85,10 +85,11 @@ def check_label_shift(source: SourceModel, w: Array, target: Array) -> Assumptio
     inflation = 1 + source.mixture.weight(v**2) / ratio
     mean = (observed + rows) * ratio / (1 + ratio)  # both samples inform the expected count
     worth = mean / inflation
+    last_cut = source.bands.of_bin[np.searchsorted(CENTRES, 15)]  # beyond this, float32 rounds toward 1
     fullest = np.argsort(-worth.sum(axis=1), kind="stable")[:12]
     families: list[list[tuple[slice | int, slice]]] = [
-        [(slice(None), run) for run in _ranges(worth.sum(axis=0), 6)],
-        [(k, run) for k in fullest for run in _ranges(worth[k], 4)],
+        [(slice(None), run) for run in _ranges(worth.sum(axis=0), 6, last_cut)],
+        [(k, run) for k in fullest for run in _ranges(worth[k], 4, last_cut)],
     ]
     results = []
     for family in filter(None, families):

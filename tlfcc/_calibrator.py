@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SOLVERS', 'NotFittedError', 'TLFCC', 'load']
 
-# %% ../nbs/method/calibrator.ipynb #5ce015c4
+# %% ../nbs/method/calibrator.ipynb #8d07e4fe
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,7 +16,7 @@ import numpy as np
 
 from ._arrays import to_floats, to_numpy, to_unit_interval
 from ._assumption import AssumptionCheck, check_label_shift
-from ._basics import Array, collect_warnings
+from ._basics import Array, collect_warnings, warn
 from ._classes import match_source
 from ._diagnostics import warn_about_source, warn_about_target
 from ._display import calibrator_html
@@ -26,10 +26,10 @@ from ._params import Parameters
 from ._source import SourceModel, fit_source
 from ._storage import read_document, write_document
 from ._summary import Binning, Summary, restore_summary
-from ._tables import CENTRES, to_chance
+from ._tables import CENTRES, MARGIN, to_chance
 from ._target import TargetModel, evidence, fit_target, label_free_estimates
 
-# %% ../nbs/method/calibrator.ipynb #bbfddae0
+# %% ../nbs/method/calibrator.ipynb #891f7910
 SOLVERS = ("auto", "joint", "pooled", "paper")
 _FROM_FIT = ("classes_", "n_source_", "source_accuracy_", "source_class_mix_", "warnings_")
 _FROM_ADAPT = (
@@ -62,6 +62,9 @@ class _Adapted:
     check: AssumptionCheck
     estimates: dict[str, Any]
     warnings: list[str]
+
+    def curve(self, confidence: Array) -> Array:
+        return self.target.curve(confidence) if self.paper is None else self.paper(confidence).clip(MARGIN, 1 - MARGIN)
 
 
 def _paper_settings(params: dict[str, Any]) -> PaperSettings | None:
@@ -96,7 +99,10 @@ def _adapt(fitted: _Fitted, counts: dict[str, Any], warnings: list[str]) -> _Ada
     chance = to_chance(target.log_odds) if paper is None else paper(to_chance(CENTRES))
     accuracy, precision, error = label_free_estimates(table, chance, right, wrong)
     mix = target.weights * evidence(source, counts)[0].prior
-    precision = precision if paper is None else paper.precision[:-1]
+    if paper is not None:
+        precision = paper.precision[:-1].clip(MARGIN, 1 - MARGIN)
+        if abs(accuracy - (joint := (table * to_chance(target.log_odds)).sum() / n_rows)) > 0.1:
+            warn(f"Algorithm 1 puts the accuracy at {accuracy:.0%}, but the more reliable joint solver at {joint:.0%}")
     values = accuracy, precision, mix / mix.sum(), error, counts["confidence"] / n_rows, table[:-1].sum(axis=1), n_rows
     return _Adapted(counts, target, paper, check, dict(zip(_FROM_ADAPT, values)), warnings)
 
@@ -156,7 +162,7 @@ class _State(Parameters):
             content["adapted"] = {**vars(adapted), "target": target, "check": asdict(adapted.check), "paper": None}
         write_document(path, "tlfcc.calibrator", content)
 
-# %% ../nbs/method/calibrator.ipynb #48d45e2b
+# %% ../nbs/method/calibrator.ipynb #b1e8c7f3
 class TLFCC(_State):
     """Calibrate a classifier's confidence for a target with another class mix, without the target's labels.
 
@@ -218,7 +224,7 @@ class TLFCC(_State):
         target, binning = self._adapted.target, self._fitted.source.binning
         confidence, predicted, probs = binning.classes.align(rows)
         if self._fitted.params["solver"] in ("pooled", "paper"):
-            return (self._adapted.paper or target.curve)(confidence)
+            return self._adapted.curve(confidence)
         if binning.vectors is None or probs is None:
             return target.by_class(confidence, predicted)
         return binning.vectors.confidence(probs, predicted, target.weights)
@@ -242,9 +248,8 @@ class TLFCC(_State):
         s: Any,  # raw confidences, in any shape
     ) -> Array:
         """The paper's curve: the chance of being right on the target at each raw confidence, over all classes."""
-        curve = self._adapted.paper or self._adapted.target.curve
         values = to_numpy(s)
-        return curve(to_unit_interval(to_floats(values.ravel(), "s"), "s")).reshape(values.shape)[()]
+        return self._adapted.curve(to_unit_interval(to_floats(values.ravel(), "s"), "s")).reshape(values.shape)[()]
 
     def intervals(
         self,

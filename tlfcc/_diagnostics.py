@@ -5,33 +5,19 @@
 # %% auto #0
 __all__ = ['warn_about_source', 'warn_about_target']
 
-# %% ../nbs/method/diagnostics.ipynb #6cdb7336
+# %% ../nbs/method/diagnostics.ipynb #717d8cb7
 import numpy as np
-from scipy.special import chdtrc
 
 from ._arrays import show
 from ._assumption import AssumptionCheck
 from ._basics import Array, warn
 from ._source import SourceModel
-from ._tables import SourceTable, tally
 
-# %% ../nbs/method/diagnostics.ipynb #b72fe1e1
-def _is_identified(table: SourceTable) -> bool:
-    n, labelled = table.count.sum(), table.label_counts
-    predicted = np.bincount(table.predicted, table.count, table.n_classes)
-    by_chance = labelled @ predicted / n
-    if table.n_classes > 300:
-        return bool(table.count[table.label == table.predicted].sum() > by_chance + 3 * np.sqrt(by_chance))
-    confusion = tally(table.label, table.predicted, table.count, (table.n_classes,) * 2)
-    scaled = (confusion / np.sqrt(np.outer(labelled, predicted)).clip(1))[labelled > 0][:, predicted > 0]
-    spare = scaled.shape[1] - scaled.shape[0]
-    return bool(spare >= 0 and chdtrc(spare + 1, n * np.linalg.svd(scaled, compute_uv=False)[-1] ** 2) < 0.001)
-
-# %% ../nbs/method/diagnostics.ipynb #86c83ea3
+# %% ../nbs/method/diagnostics.ipynb #1176abb9
 def _warn_of(names: Array, flagged: Array, finding: str) -> None:
     if flagged.any():
         subject = "class {} is" if flagged.sum() == 1 else "classes {} are"
-        warn(f"{subject.format(show(names[flagged]))} {finding}, so the estimates there lean on the other classes")
+        warn(f"{subject.format(show(names[flagged]))} {finding}, so the estimates there are less certain")
 
 
 def warn_about_source(source: SourceModel) -> None:
@@ -41,11 +27,11 @@ def warn_about_source(source: SourceModel) -> None:
     _warn_of(names, source.table.label_counts == 0, "missing from the source labels")
     _warn_of(names, right + wrong == 0, "never predicted in the source")
     _warn_of(names, (right > 0) & (wrong == 0), "never wrong when predicted in the source")
-    if not _is_identified(source.table):
+    if not source.identified:
         warn(
             "the shift cannot be identified from the predicted classes: the source's confusion matrix is singular "
             "within its noise, or the classifier is no better than chance. Only the confidences can separate those "
-            "classes, and the estimates may stay near the source's"
+            "classes, and the estimates may be far off: see intervals()"
         )
 
 
@@ -55,13 +41,12 @@ def warn_about_target(source: SourceModel, table: Array, check: AssumptionCheck)
     if check.p_value < 0.001:
         p_value = f"p = {check.p_value:.0e}" if check.p_value > 1e-15 else "p < 1e-15"
         warn(
-            f"label shift does not explain the target ({p_value}): it may hold a new class, or the inputs or the "
-            "model may have changed. Do not rely on the confidences or the intervals until labelled target rows "
-            "confirm them. The auto and joint solvers degrade least, unless the cause is a new class: then pooled does"
+            f"label shift does not explain the target ({p_value}): it may hold a new class, or the inputs, the "
+            "model or the scores' rounding may have changed. Do not rely on the confidences or the intervals until "
+            "labelled target rows confirm them. The auto and joint solvers degrade least, unless the cause is a new "
+            "class: then pooled does"
         )
     thin = (labelled < 10) & (predicted[:-1] > 0)
     _warn_of(source.binning.classes.names, thin, "predicted in the target with too little source data (under 10 rows)")
     if predicted.sum() < 30:
-        warn(
-            f"the target has too little data ({predicted.sum()} rows) to show a shift: the result stays near the source"
-        )
+        warn(f"the target has too little data to measure a shift well: {predicted.sum()} of the 30 rows advised")

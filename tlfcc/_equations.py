@@ -16,11 +16,11 @@ def histograms(counts: Array) -> Array:
     totals = counts.sum(axis=1, keepdims=True)
     return np.asarray(counts / np.where(totals > 0, totals, 1))
 
-# %% ../nbs/method/theorems_1_2.ipynb #14587c52
+# %% ../nbs/method/theorems_1_2.ipynb #ace1884c
 def binned_curve(right: Array, target: Array, share: Array, precision: Array) -> Array:
     """Eq. 5, NaN where the target has no mass. `precision` is (classes, 1), or (classes, bins) as Eq. 6 gives it."""
     right_mass, mass = share @ (precision * right), share @ target
-    return np.asarray(right_mass / np.where(mass > 0, mass, np.nan))
+    return np.asarray(right_mass / np.where(mass > 1e-300, mass, np.nan))
 
 # %% ../nbs/method/theorems_1_2.ipynb #fdbca203
 def precision_by_bin(right: Array, wrong: Array, target: Array, least_gap: float = 1e-12) -> Array:

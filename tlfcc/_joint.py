@@ -35,7 +35,7 @@ def update_strength(mixture: Mixture, counts: Array, w: Array, strength: float) 
     caution = max(0.25, 10 / max(counts.sum(), 1))  # the pull toward four rows per class, strong for a tiny target
     return float((determined + caution) / (-2 * mixture.prior @ np.log(w) + caution / (4 * n_classes)))
 
-# %% ../nbs/method/joint.ipynb #72e591a0
+# %% ../nbs/method/joint.ipynb #33f15f44
 class Shift(NamedTuple):
     """An estimated label shift."""
 
@@ -45,13 +45,14 @@ class Shift(NamedTuple):
 
 
 def estimate_shift(
-    mixture: Mixture, counts: Array, imaginary: Array | None = None, start: Array | None = None
+    mixture: Mixture, counts: Array, imaginary: Array | None = None, start: Array | None = None, identified: bool = True
 ) -> Shift:
     """Fit the weights to (K, bands) target counts. The imaginary rows are chosen from the data unless given."""
     prior, strength = mixture.prior, 4.0 * len(counts)
     w = np.ones(len(counts)) if start is None else start
+    discount = max(1, counts.sum() / (2 * mixture.rows.sum()))
     for round_ in range(500):
-        rows = strength * prior if imaginary is None else imaginary
+        rows = discount * (strength * prior if imaginary is None else imaginary)
         once = em_step(mixture, counts, w, rows)
         first = np.log(once / w)
         bend = np.log(em_step(mixture, counts, once, rows) / once) - first
@@ -59,10 +60,11 @@ def estimate_shift(
         leap = w * np.exp((2 * reach * first + reach**2 * bend).clip(-2, 2))
         previous, w = w, em_step(mixture, counts, leap / (leap @ prior), rows)
         if imaginary is None:
-            strength = update_strength(mixture, counts, w, strength)
+            strength = update_strength(mixture, counts / discount, w, strength)
+            strength = strength if identified else max(strength, 8.0 * len(w))
         if prior @ np.abs(w - previous) < (1e-6 if start is None else 1e-4):
-            return Shift(w, rows.sum())
-    return Shift(w, rows.sum(), converged=False)
+            return Shift(w, rows.sum() / discount)
+    return Shift(w, rows.sum() / discount, converged=False)
 
 # %% ../nbs/method/joint.ipynb #65773849
 def wrong_row_weights(mixture: Mixture, bands: Bands, w: Array) -> Array:

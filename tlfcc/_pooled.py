@@ -5,15 +5,18 @@
 # %% auto #0
 __all__ = ['pooled_precision', 'match_precision']
 
-# %% ../nbs/method/pooled.ipynb #914913a2
+# %% ../nbs/method/pooled.ipynb #7f8a7ec0
 import numpy as np
 
-from ._basics import Array
+from ._basics import Array, warn
 from ._shrinkage import shrink_histograms
 
-# %% ../nbs/method/pooled.ipynb #41de222f
+# %% ../nbs/method/pooled.ipynb #fc149dde
 def pooled_precision(right: Array, wrong: Array, target: Array, source_precision: Array) -> Array:
     """Q(H = 1 | Ŷ = k), from (K, bands) counts of right source rows, wrong source rows and target rows."""
+    if min(right.sum(), wrong.sum()) < 10:
+        warn("the source has under 10 right or wrong rows, too few for the pooled solver: it assumes no shift")
+        return source_precision
     if_right, if_wrong = shrink_histograms(right), shrink_histograms(wrong)
     gap = if_right - if_wrong
     low, high = np.zeros(len(right)), np.ones(len(right))

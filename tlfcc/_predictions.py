@@ -15,7 +15,7 @@ import numpy as np
 from ._arrays import factorize, name_key, show, to_floats, to_names, to_numpy, to_simplex, to_unit_interval
 from ._basics import Array
 
-# %% ../nbs/tools/predictions.ipynb #0027ef50
+# %% ../nbs/tools/predictions.ipynb #2a74561b
 def _class_names(classes: Any, n_columns: int | None = None) -> Array:
     names = to_names(classes, "classes")
     if n_columns is not None and len(names) != n_columns:
@@ -55,6 +55,7 @@ class Predictions:
         self.probs: Array | None = None
         self._one_score = False
         self._positive: Any = None
+        self._title: str | None = None  # the name of a lone score's column, which may be its class
         self._from_header = False  # whether `classes` are only a DataFrame's column names
         if len(self._predicted) != len(self):
             raise ValueError(f"confidence has {len(self):,} rows, but predicted has {len(self._predicted):,}")
@@ -75,7 +76,7 @@ class Predictions:
         scores = to_floats(p, "the array of probabilities")
         if _is_one_score(scores):
             score = to_unit_interval(scores.reshape(-1), "the positive class's probability")
-            return cls._from_score(1 - score, score, classes, positive)
+            return cls._from_score(1 - score, score, p, classes, positive)
         return cls._from_vectors(to_simplex(scores, "the probabilities"), p, classes, positive)
 
     @classmethod
@@ -90,14 +91,14 @@ class Predictions:
         if _is_one_score(logits):
             from scipy.special import expit
 
-            return cls._from_score(expit(-logits.ravel()), expit(logits.ravel()), classes, positive)
+            return cls._from_score(expit(-logits.ravel()), expit(logits.ravel()), z, classes, positive)
         probs = logits - logits.max(axis=1, keepdims=True)
         np.exp(probs, out=probs)
         probs /= np.einsum("ij->i", probs)[:, None]
         return cls._from_vectors(probs, z, classes, positive)
 
     @classmethod
-    def _from_score(cls, negative: Array, score: Array, classes: Any, positive: Any) -> "Predictions":
+    def _from_score(cls, negative: Array, score: Array, original: Any, classes: Any, positive: Any) -> "Predictions":
         if classes is not None and positive is not None:
             classes = _class_names(classes, 2)
             if name_key(positive) not in map(name_key, classes):
@@ -105,6 +106,9 @@ class Predictions:
             classes = classes[::-1] if name_key(positive) == name_key(classes[0]) else classes
         self = cls._from_vectors(np.column_stack([negative, score]), None, classes, None)
         self._one_score, self._positive = True, positive
+        title = original.columns[0] if hasattr(original, "columns") else getattr(original, "name", None)
+        if isinstance(title, str) and not title.isdigit():  # a bare number is as likely to be a column's position
+            self._title = title.removeprefix("prob_").removeprefix("p_")
         return self
 
     @classmethod

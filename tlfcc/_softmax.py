@@ -32,7 +32,7 @@ class Quadratic(NamedTuple):
     dense: Array
     diagonal: Array
 
-# %% ../nbs/method/softmax.ipynb #9bbd932a
+# %% ../nbs/method/softmax.ipynb #6486744a
 def shared_design(
     theta: Array, z: Array, offset: Array, labels: Array, features: Callable[[Array], Array]
 ) -> Quadratic:
@@ -59,7 +59,7 @@ def shared_design(
     dense[width:, :width] = dense[:width, width:].T
     return Quadratic(value, gradient, dense, diagonal)
 
-# %% ../nbs/method/softmax.ipynb #296d5aa4
+# %% ../nbs/method/softmax.ipynb #91faf39e
 def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Quadratic:
     """Scores base + matrix @ inputs, where theta is the flattened (K, inputs) matrix."""
     n_classes, width = len(base), len(inputs)
@@ -75,7 +75,7 @@ def matrix_design(theta: Array, base: Array, labels: Array, inputs: Array) -> Qu
     value = np.log(g[labels, np.arange(len(labels))]).sum()
     return Quadratic(value, (residual @ inputs.T).ravel(), dense, np.zeros(0))
 
-# %% ../nbs/method/softmax.ipynb #142f86cd
+# %% ../nbs/method/softmax.ipynb #d140d5a5
 def _newton(local: Quadratic, theta: Array, variance: Array) -> tuple[Array, Array, float]:
     """The step to the penalised quadratic's maximum, each coefficient's posterior variance, and twice the gain."""
     size, gradient = len(local.dense), local.gradient - theta / variance
@@ -102,7 +102,9 @@ def maximise(
         if gain < 0.5 + 0.1 * len(theta):  # the last step is taken, so what remains is of second order
             return theta + step, variances
         penalty = 0.5 / variances[group]
-        step /= max(1, np.abs(step).max())  # a long step can land where the softmax is flat
+        step /= max(
+            1, np.abs(step).max() / max(1, np.abs(theta).max())
+        )  # a long step can land where the softmax is flat
         while (ahead := design(theta + step)).value - penalty @ (
             theta + step
         ) ** 2 < local.value - penalty @ theta**2 - 1e-6:

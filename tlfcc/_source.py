@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SourceModel', 'fit_source']
 
-# %% ../nbs/method/source_model.ipynb #fa5c37b1
+# %% ../nbs/method/source_model.ipynb #3bbb137f
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,12 +16,12 @@ from ._basics import Array
 from ._classes import Classes, Rows
 from ._curves import Curves, fit_curves
 from ._joint import wrong_row_weights
-from ._mixture import Mixture, top_label_mixture, vector_mixture
+from ._mixture import Mixture, is_identified, top_label_mixture, vector_mixture
 from ._summary import Binning
 from ._tables import N_BINS, Bands, SourceTable, bin_of, count_source, find_bands, to_chance, to_odds
 from ._vectors import VectorMap, calibrated_bands, cells_of, fit_vector_map
 
-# %% ../nbs/method/source_model.ipynb #1cec028f
+# %% ../nbs/method/source_model.ipynb #499ab77d
 @dataclass(frozen=True)
 class SourceModel:
     """All that is kept of the source."""
@@ -36,6 +36,10 @@ class SourceModel:
     @cached_property
     def curves(self) -> Curves:
         return fit_curves(*self.table.right_and_wrong)
+
+    @cached_property
+    def identified(self) -> bool:
+        return is_identified(self.table)
 
     @cached_property
     def bands(self) -> Bands:
@@ -68,7 +72,7 @@ class SourceModel:
         parts = {"binning": Binning.from_state(state["binning"]), "table": SourceTable(**state["table"])}
         return cls(**{**state, **parts, "vector_mixture": mixture})
 
-# %% ../nbs/method/source_model.ipynb #c5b73a37
+# %% ../nbs/method/source_model.ipynb #1406edba
 def _count_vectors(vectors: VectorMap, probs: Array, rows: Rows, labels: Array) -> tuple[SourceTable, Array, Mixture]:
     n_classes = probs.shape[1]
     bands = calibrated_bands(n_classes)

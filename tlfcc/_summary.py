@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Binning', 'Summary', 'restore_summary']
 
-# %% ../nbs/tools/summary.ipynb #bfb08718
+# %% ../nbs/tools/summary.ipynb #7006ab1f
 import copy
 import os
+from collections.abc import Sized
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -20,7 +21,7 @@ from ._storage import checksum, write_document
 from ._tables import count_rows
 from ._vectors import VectorMap, calibrated_bands, cells_of
 
-# %% ../nbs/tools/summary.ipynb #5b3827f7
+# %% ../nbs/tools/summary.ipynb #92418c1f
 @dataclass(frozen=True)
 class Binning:
     """How a calibrator turns rows into counts."""
@@ -46,7 +47,12 @@ class Binning:
         return counts.reshape(-1, len(bands))
 
     def state(self) -> dict[str, Any]:
-        classes = {"names": self.classes.names.tolist(), "columns": self.classes.columns, "closed": self.classes.closed}
+        classes = {
+            "names": self.classes.names.tolist(),
+            "columns": self.classes.columns,
+            "closed": self.classes.closed,
+            "one_score": self.classes.one_score,
+        }
         vectors = None if self.vectors is None else asdict(self.vectors)
         return {"classes": classes, "vectors": vectors, "paper_edges": self.paper_edges}
 
@@ -66,7 +72,7 @@ class Binning:
                 "make it with this calibrator's summarize()"
             )
 
-# %% ../nbs/tools/summary.ipynb #b06cbce9
+# %% ../nbs/tools/summary.ipynb #b76312b9
 class Summary:
     """Counts of target rows, in a size that does not grow with them. Get one from `TLFCC.summarize`."""
 
@@ -100,7 +106,8 @@ class Summary:
         rows: Any,  # a batch of target predictions
     ) -> Self:
         """Count a batch, in place. A batch that is refused changes nothing."""
-        self._counts = self._plus(self._count(self._binning.classes.align(rows)))
+        if not isinstance(rows, Sized) or len(rows):  # streams have empty batches
+            self._counts = self._plus(self._count(self._binning.classes.align(rows)))
         return self
 
     def merge(

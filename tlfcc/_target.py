@@ -34,7 +34,7 @@ def pool_classes(log_odds: Array, rows: Array) -> Array:
     right = (rows * to_chance(log_odds)).sum(axis=0, keepdims=True)
     return fit_curves(right, (rows.sum(axis=0) - right).clip(0)).log_odds
 
-# %% ../nbs/method/target_model.ipynb #d2a2b188
+# %% ../nbs/method/target_model.ipynb #ce7bd6fe
 @dataclass(frozen=True)
 class TargetModel:
     """The frozen result of `adapt`."""
@@ -61,7 +61,7 @@ def _precision(right: Array, wrong: Array) -> Array:
 def fit_target(source: SourceModel, counts: dict[str, Any], pooled: bool) -> tuple[TargetModel, Array, Array]:
     """The target's model, and the source's right and wrong rows as the solver would reweight them."""
     mixture, cells, _ = evidence(source, counts)
-    shift = estimate_shift(mixture, cells)
+    shift = estimate_shift(mixture, cells, identified=source.identified)
     if not shift.converged:
         warn("the estimate of the shift did not converge: the classifier barely tells some classes apart")
     if pooled:
