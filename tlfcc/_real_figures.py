@@ -20,7 +20,7 @@ from ._scoring import METHODS, METRICS, Problem, calibrate, load_problem, measur
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../nbs/experiments/real_figures.ipynb #aa6db951
+# %% ../nbs/experiments/real_figures.ipynb #4b97ae2c
 _COMPARED = ("uncalibrated", "lascal", "paper", "default")
 
 
@@ -59,7 +59,7 @@ def draw_reliability(results: Results) -> "Figure":
                 continue
             ax.plot([0, 1], [0, 1], color="0.7", linewidth=1, zorder=0)
             ax.scatter(bins["confidence"], bins["accuracy"], s=4 + 300 * np.array(bins["share"]), alpha=0.8)
-            ax.text(0.02, 0.94, f"ECE {bins['ece']:.1%}")
+            ax.text(1.02, 0.02, f"ECE {bins['ece']:.1%}", ha="right")
     for ax, key in zip(grid[0], _COMPARED):
         ax.set_title(METHODS[key].label)
     figure.supxlabel("Confidence")
