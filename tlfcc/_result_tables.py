@@ -18,7 +18,7 @@ from ._basics import Array
 from ._results import read_results
 from ._scoring import MAIN_METHODS, METHODS, METRICS
 
-# %% ../nbs/experiments/result_tables.ipynb #10638f23
+# %% ../nbs/experiments/result_tables.ipynb #92030439
 Results: TypeAlias = Mapping[str, Any]
 METRIC_LABELS = dict(zip(METRICS, ["ECE", "Debiased ECE", "KS error", "ECE per class", "Brier score", "Accuracy"]))
 
@@ -32,7 +32,8 @@ def measured(results: Results, key: str, metric: str = "ece") -> Array:
 
 def spread(values: Array) -> str:
     """The mean, and the standard deviation if there is one."""
-    return f"{values.mean():.2f} ± {values.std(ddof=1):.2f}" if len(values) > 1 else f"{values[0]:.2f}"
+    digits = 1 if values.mean() >= 10 else 2
+    return f"{values.mean():.{digits}f}" + (f" ± {values.std(ddof=1):.{digits}f}" if len(values) > 1 else "")
 
 
 def cell(results: Results, key: str, metric: str = "ece") -> str:
