@@ -17,7 +17,7 @@ from ._source import SourceModel
 from ._tables import CENTRES, to_chance
 from ._target import TargetModel, evidence, label_free_estimates
 
-# %% ../nbs/method/intervals.ipynb #822a03e0
+# %% ../nbs/method/intervals.ipynb #8fc5b583
 def _draw(source: SourceModel, counts: dict[str, Any], target: TargetModel, rng: np.random.Generator) -> list[Array]:
     table, w = source.table, target.weights
     mixture, cells, cell = evidence(source, counts)
@@ -74,7 +74,7 @@ def _logit(share: Any) -> Array:
     share = np.clip(share, 1e-9, 1 - 1e-9)
     return np.asarray(np.log(share / (1 - share)))
 
-# %% ../nbs/method/intervals.ipynb #6d24356f
+# %% ../nbs/method/intervals.ipynb #c4f896ff
 N_DRAWS = 200
 ALLOWANCE = 1.1
 

@@ -61,7 +61,7 @@ def _look_up(keys: Array, values: Array, wanted: Array) -> Any:
     position = np.searchsorted(keys, wanted)
     return np.append(values, 0)[position] * (np.append(keys, -1)[position] == wanted)
 
-# %% ../nbs/method/mixture.ipynb #69f657d2
+# %% ../nbs/method/mixture.ipynb #7762ef68
 def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mixture:
     """Update a guess with the source's counts of (cell, label)."""
     n_classes, n_bands = shape = guess.own.shape
