@@ -35,7 +35,7 @@ def update_strength(mixture: Mixture, counts: Array, w: Array, strength: float) 
     caution = max(0.25, 10 / max(counts.sum(), 1))  # the pull toward four rows per class, strong for a tiny target
     return float((determined + caution) / (-2 * mixture.prior @ np.log(w) + caution / (4 * n_classes)))
 
-# %% ../nbs/method/joint.ipynb #fbef4e24
+# %% ../nbs/method/joint.ipynb #806bde76
 class Shift(NamedTuple):
     """An estimated label shift."""
 
