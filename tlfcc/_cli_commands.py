@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['Record', 'COLUMN_FLAGS', 'REMEMBERED', 'LEVEL', 'SIGNIFICANCE', 'INTERVAL_BUDGET', 'file_options', 'save_calibrator',
-           'load_calibrator', 'estimates', 'adapt_and_write', 'open_target', 'calibrate', 'apply', 'measure',
-           'evaluate']
+           'load_calibrator', 'estimates', 'adapt_and_write', 'open_target', 'read_for', 'calibrate', 'apply',
+           'measure', 'evaluate']
 
-# %% ../nbs/tools/cli_commands.ipynb #706ee6bc
+# %% ../nbs/tools/cli_commands.ipynb #dee38495
 import copy
 import dataclasses
 import json
@@ -35,11 +35,11 @@ from tlfcc._cli_passes import (
     tracked,
     write_calibrated,
 )
-from ._file_cells import read_numbers
+from ._file_cells import class_name, read_numbers
 from ._file_columns import FileOptions, fold
 from ._file_formats import check_outputs, find_format
 from ._file_labels import read_labelled
-from ._file_predictions import PredictionFile, read_column
+from ._file_predictions import PredictionFile, positive_class, read_column
 from ._file_table import Batch
 
 # %% ../nbs/tools/cli_commands.ipynb #0cfe2b04
@@ -136,7 +136,7 @@ def adapt_and_write(calibrator: TLFCC, target: PredictionFile, arguments: Namesp
         write_report(calibrator, arguments.report, groups=adapted or None, group_name=arguments.by or "group")
     return record | ({"by": arguments.by, "groups": groups} if groups else {})
 
-# %% ../nbs/tools/cli_commands.ipynb #cfccbb9f
+# %% ../nbs/tools/cli_commands.ipynb #4a50b86d
 def open_target(arguments: Namespace, options: FileOptions, inputs: list[Path | None]) -> tuple[PredictionFile, Record]:
     """Check the outputs and open the target. Also return the start of the record."""
     outputs = {name: getattr(arguments, name) for name in ("output", "save", "report")}
@@ -146,9 +146,17 @@ def open_target(arguments: Namespace, options: FileOptions, inputs: list[Path | 
     check_new_column(target.table, arguments.output_column)
     if target.layout.predicted is None and "predicted" in map(fold, [*target.table.names, arguments.output_column]):
         raise ValueError(f"{arguments.target}: the output needs the name 'predicted' for the class; rename that column")
-    if arguments.by is not None:
-        position_of(target.table, arguments.by)
+    if arguments.by is not None and position_of(target.table, arguments.by) in target.wanted:
+        raise ValueError(
+            f"--by {arguments.by} would group rows by the model's own output, which label shift cannot explain; "
+            "leave it out, since precision is already given for each predicted class"
+        )
     return target, {"target": arguments.target, "written": {name: path for name, path in outputs.items() if path}}
+
+
+def read_for(target: PredictionFile, calibrator: TLFCC) -> None:
+    """Read the target's unnamed scores as the calibrator's source was read."""
+    target.source = calibrator._fitted.source.binning.classes
 
 
 def calibrate(arguments: Namespace) -> Record:
@@ -158,6 +166,10 @@ def calibrate(arguments: Namespace) -> Record:
     source = PredictionFile(arguments.source, options)
     batches = tracked(source.table, None, "reading", arguments.progress)
     calibrator = TLFCC(solver=arguments.solver).fit(*read_labelled(source, batches, arguments.labels))
+    read_for(target, calibrator)
+    if options.threshold is not None and options.positive is None and not source.layout.top_label:
+        classes = [class_name(name) for name in calibrator.classes_]  # one class for the threshold, in every file
+        target.options = dataclasses.replace(options, positive=classes[positive_class(source, classes)])
     return {"source": arguments.source, **record, "adapted": True, **adapt_and_write(calibrator, target, arguments)}
 
 
@@ -170,6 +182,9 @@ def apply(arguments: Namespace) -> Record:
         if not hasattr(calibrator, "n_target_"):
             raise ValueError(f"{arguments.calibrator} was never adapted to a target; pass --adapt to adapt to this one")
     target, record = open_target(arguments, file_options(arguments, stored), [arguments.calibrator])
+    read_for(target, calibrator)
+    if (fitted_at := stored.get("threshold", target.options.threshold)) != target.options.threshold:
+        warn(f"{arguments.calibrator} was fitted on decisions at --threshold {fitted_at}; for another, calibrate again")
     record = {"calibrator": arguments.calibrator, **record, "adapted": arguments.adapt}
     if arguments.adapt:
         return record | adapt_and_write(calibrator, target, arguments)

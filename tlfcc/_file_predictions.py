@@ -48,9 +48,11 @@ def check_class_count(table: Table, count: int) -> None:
     if count > MAX_CLASSES:
         raise ValueError(f"{table.path} has {count:,} classes or more; the limit is {MAX_CLASSES:,}")
 
-# %% ../nbs/tools/file_predictions.ipynb #9ecf20a6
+# %% ../nbs/tools/file_predictions.ipynb #c87a1881
 class PredictionFile:
     """A file of predictions in any format and shape."""
+
+    source: Classes | None = None  # for a target, the classes of the calibrator that it is read for
 
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.options, self.table = options, open_table(path, options)
@@ -93,7 +95,7 @@ class PredictionFile:
         problem = f"{what} {names[row]!r} is not one of the classes {show(classes)}; {advice}"
         raise self.table.error(cells.lines[row], problem)
 
-# %% ../nbs/tools/file_predictions.ipynb #7b4a9201
+# %% ../nbs/tools/file_predictions.ipynb #c68b6c17
 def typed(names: Sequence[str]) -> list[Any]:
     """Class names as integers or truth values, if all of them are."""
     if set(names) <= {"True", "False"}:
@@ -141,7 +143,10 @@ def positive_class(file: PredictionFile, classes: Sequence[str]) -> int:
     for name in [*named, *given[1:]]:
         if name_key(name) in keys:
             return keys.index(name_key(name))
-    if set(keys) in ({"0", "1"}, {"-1", "1"}, {"1", "2"}):
+    if file.source is not None and file.source.one_score and (key := name_key(file.source.names[1])) in keys:
+        return keys.index(key)
+    maybe_confidence = file.source is not None and not file.source.closed and len(file.layout.scores) == 1
+    if set(keys) in ({"0", "1"}, {"-1", "1"}, {"1", "2"}) and not maybe_confidence:
         return int(int(keys[1]) > int(keys[0]))
     raise ValueError(
         f"{file.table.path}: say which of {show(classes)} is the positive class, with --positive; or if the score is "
@@ -152,7 +157,14 @@ def positive_class(file: PredictionFile, classes: Sequence[str]) -> int:
 def score_classes(file: PredictionFile, width: int, known: Sequence[str]) -> list[str]:
     """The class of each column of probabilities. A single score gives two: its complement, and itself."""
     if width > 1:
-        classes = vector_classes(file, width, known) or list(known)
+        classes = vector_classes(file, width, known)
+        unordered = file.source is not None and not file.source.closed
+        if classes is None and unordered and not all(is_whole(name_key(name)) for name in known):
+            raise ValueError(
+                f"{file.table.path}: neither it nor the source says which of {show(known)} each column of scores "
+                "is for; name them in order with --classes"
+            )
+        classes = classes or list(known)
         if len(classes) != width:
             raise ValueError(f"{file.table.path} has scores for {width} classes, but the source had {len(classes)}")
         return classes
