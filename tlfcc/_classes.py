@@ -65,7 +65,7 @@ def _label_values(labels: Any, n_classes: int | None) -> tuple[Array, int | None
         return to_names(header, "labels")[array.argmax(axis=1)], None
     return array.argmax(axis=1), array.shape[1]
 
-# %% ../nbs/tools/classes.ipynb #2c8be1f4
+# %% ../nbs/tools/classes.ipynb #d8b7c865
 class Classes:
     """The classes that a calibrator was fitted on."""
 
@@ -121,14 +121,16 @@ class Classes:
         """For each class, the column of `rows` that holds it."""
         if n_columns != len(self):
             raise ValueError(f"these predictions have {n_columns} classes, but the source had {len(self)}")
-        if rows.classes is None:
-            return np.array([1, 0]) if rows._one_score and self._positive(rows) == 0 else np.arange(n_columns)
-        header = list(rows.classes)
-        for wanted in (list(self._codes), self.columns or []):
+        if rows.classes is None and rows._one_score:
+            return np.array([0, 1] if self._positive(rows) else [1, 0])
+        header = [] if rows.classes is None else list(rows.classes)
+        for wanted in (list(self._codes), self.columns or []) if header else ():
             if wanted and (names := _without_prefix(header, set(wanted))):
                 column = {name_key(name): i for i, name in enumerate(names)}
                 return np.array([column[key] for key in wanted])
-        if rows._from_header and _are_positions(header):
+        if not header or (rows._from_header and _are_positions(header)):
+            if not self.closed and not all(map(is_whole, self._codes)):
+                raise ValueError(f"the source had top labels only, so the order of these columns is unknown. {ASK}")
             return np.arange(n_columns)
         raise ValueError(f"the columns {show(header)} do not match the source's classes {show(self.names)}. {ASK}")
 

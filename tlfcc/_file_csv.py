@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['CHUNK', 'Dialect', 'Record', 'records', 'sniff', 'parse_plain', 'CsvTable', 'is_tsv', 'quoted', 'write_csv']
 
-# %% ../nbs/tools/file_csv.ipynb #aa8159fa
+# %% ../nbs/tools/file_csv.ipynb #2c7aa887
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -108,7 +109,7 @@ def parse_plain(lines: list[str], dialect: Dialect, width: int) -> list[pa.Array
             return columns
     return None
 
-# %% ../nbs/tools/file_csv.ipynb #963df6cd
+# %% ../nbs/tools/file_csv.ipynb #5bb8959f
 class CsvTable(Table):
     """A CSV or TSV file. Every column is text."""
 
@@ -146,7 +147,9 @@ class CsvTable(Table):
                 raise self.error(start, 'a quote (") opens a cell and does not close it')
             text = "".join(taken)
             if "".join(cells).strip() or (width == 1 and '"' in text):
-                if len(cells) < width or "".join(cells[width:]).strip():
+                # Empty cells past the header's are harmless, unless an unquoted decimal comma pushed them there.
+                pushed = len(cells) > width and separator == "," and "." not in text and re.search(r"\b0,\d", text)
+                if len(cells) < width or "".join(cells[width:]).strip() or pushed:
                     header = f"the header on line {self.header.line} has {width} cells"
                     raise self.error(start, f"{header}, and this row has {len(cells)}")
                 rows.append(cells[:width])
