@@ -71,7 +71,10 @@ def shifted_pair(name, seed):
         model = ten_classes() if name.startswith("simulated") else population(name)
     prior = 10.0 ** -rng.permutation(np.linspace(0, 1, n_classes))
     prior /= prior.sum()
-    source, (target, _) = model.sample(n_source, np.ones(n_classes) / n_classes, rng), model.sample(n_target, prior, rng)
+    source, (target, _) = (
+        model.sample(n_source, np.ones(n_classes) / n_classes, rng),
+        model.sample(n_target, prior, rng),
+    )
     return model, prior, target, TLFCC().fit(*source).adapt(target)
 
 
@@ -128,13 +131,19 @@ def failure(name, seed):
     return {f"{k}: {metric.__name__}": metric(v, correct) for k, v in chances.items() for metric in (ece, brier_score)}
 
 
-PARTS = {"coverage": (coverage, SETTINGS, 1), "check": (check, [*SETTINGS, *FAILURES], 2), "failure": (failure, FAILURES, 0.1)}
+PARTS = {
+    "coverage": (coverage, SETTINGS, 1),
+    "check": (check, [*SETTINGS, *FAILURES], 2),
+    "failure": (failure, FAILURES, 0.1),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--repeats", type=int, default=200, help="for coverage; twice that for check, a tenth for failure")
+    parser.add_argument(
+        "--repeats", type=int, default=200, help="for coverage; twice that for check, a tenth for failure"
+    )
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     stored = RESULTS / "uncertainty.json"

@@ -30,15 +30,16 @@ def _solve_offsets(source: SourceModel, noise: Array, doubt: Array, right_side: 
     scaling = diags_array(1 / system.diagonal())
     return np.column_stack([cg(system, side, M=scaling, maxiter=200)[0] for side in right_side.T])
 
-# %% ../nbs/method/assumption.ipynb #8a46a0bc
+# %% ../nbs/method/assumption.ipynb #92aa62c5
 def _chi_square(source: SourceModel, sums: Array, residual: Array, variance: Array, doubt: Array) -> float:
     """The statistic for (tests, K, bands) indicators of the cells to sum."""
-    table = source.table
+    keys, position = np.unique(source.cell * len(doubt) + source.table.label, return_inverse=True)
+    (cell, label), count = np.divmod(keys, len(doubt)), np.bincount(position, source.table.count)
 
     def sensitivity(a: Array) -> Array:  # (tests, K): how each sum moves with each v[j]
-        return np.array([np.bincount(table.label, table.count * x.ravel()[source.cell], len(doubt)) for x in a])
+        return np.array([np.bincount(label, count * x.ravel()[cell], len(doubt)) for x in a])
 
-    pulls = [np.bincount(table.predicted, table.count * x[table.label], len(doubt)) for x in sensitivity(sums) * doubt]
+    pulls = [np.bincount(cell // sums.shape[2], count * x[label], len(doubt)) for x in sensitivity(sums) * doubt]
     right_side = (sums * variance).sum(axis=2) + pulls
     a = sums - _solve_offsets(source, variance.sum(axis=1) + 1e-9, doubt, right_side.T).T[:, :, None]
     left, a = sensitivity(a), a.reshape(len(a), -1)

@@ -17,7 +17,7 @@ from ._curves import fit_curves
 from ._softmax import matrix_design, maximise, shared_design, softmax
 from ._tables import CENTRES, MARGIN, Bands, FrozenMap, bin_of, blocks, count_source, to_odds
 
-# %% ../nbs/method/vectors.ipynb #b7d0e931
+# %% ../nbs/method/vectors.ipynb #17f28e0e
 KNOTS = np.array([0.5, 1.5, 3, 5, 8, 12, 18, 28, 50, 120])  # in -log p; each is a multiple of a half
 
 
@@ -109,7 +109,7 @@ class VectorMap:
             out[rows] = g.T
         return out
 
-# %% ../nbs/method/vectors.ipynb #0734d684
+# %% ../nbs/method/vectors.ipynb #c2664dd3
 def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
     """The rows to fit on, in order of their true class's score, and the log of each class's kept fraction."""
     n_classes = probs.shape[1]
