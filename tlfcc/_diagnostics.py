@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['warn_about_source', 'warn_about_target']
 
-# %% ../nbs/method/diagnostics.ipynb #717d8cb7
-import numpy as np
-
+# %% ../nbs/method/diagnostics.ipynb #135df708
 from ._arrays import show
 from ._assumption import AssumptionCheck
 from ._basics import Array, warn
