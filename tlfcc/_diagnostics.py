@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['warn_about_source', 'warn_about_target']
 
-# %% ../nbs/method/diagnostics.ipynb #135df708
+# %% ../nbs/method/diagnostics.ipynb #b3b17800
 from ._arrays import show
 from ._assumption import AssumptionCheck
 from ._basics import Array, warn
+from ._mixture import is_identified
 from ._source import SourceModel
 
-# %% ../nbs/method/diagnostics.ipynb #1176abb9
+# %% ../nbs/method/diagnostics.ipynb #dbd80368
 def _warn_of(names: Array, flagged: Array, finding: str) -> None:
     if flagged.any():
         subject = "class {} is" if flagged.sum() == 1 else "classes {} are"
@@ -25,7 +26,7 @@ def warn_about_source(source: SourceModel) -> None:
     _warn_of(names, source.table.label_counts == 0, "missing from the source labels")
     _warn_of(names, right + wrong == 0, "never predicted in the source")
     _warn_of(names, (right > 0) & (wrong == 0), "never wrong when predicted in the source")
-    if not source.identified:
+    if not is_identified(source.table, 0.001):
         warn(
             "the shift cannot be identified from the predicted classes: the source's confusion matrix is singular "
             "within its noise, or the classifier is no better than chance. Only the confidences can separate those "

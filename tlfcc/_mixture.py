@@ -61,7 +61,7 @@ def _look_up(keys: Array, values: Array, wanted: Array) -> Any:
     position = np.searchsorted(keys, wanted)
     return np.append(values, 0)[position] * (np.append(keys, -1)[position] == wanted)
 
-# %% ../nbs/method/mixture.ipynb #7762ef68
+# %% ../nbs/method/mixture.ipynb #611b6f80
 def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mixture:
     """Update a guess with the source's counts of (cell, label)."""
     n_classes, n_bands = shape = guess.own.shape
@@ -134,14 +134,16 @@ def vector_mixture(sums: Array, bands: Bands, cell: Array, labels: Array, count:
     rest = (1 - own - tally(*np.divmod(at, len(bands)), chance, shape)).clip(1e-12) / (1 - background)[:, None]
     return toward_counts(Mixture(rows, own, at, label, chance, rest, background), cell, labels, count)
 
-# %% ../nbs/method/mixture.ipynb #f0e119ca
-def is_identified(table: SourceTable) -> bool:
+# %% ../nbs/method/mixture.ipynb #72547f76
+def is_identified(table: SourceTable, level: float, bands: Bands | None = None) -> bool:
+    """Whether the predicted classes tell all the true classes apart; or the cells, if `bands` is given."""
     n, labelled = table.count.sum(), table.label_counts
-    predicted = np.bincount(table.predicted, table.count, table.n_classes)
-    by_chance = labelled @ predicted / n
     if table.n_classes > 300:
+        by_chance = labelled @ np.bincount(table.predicted, table.count, table.n_classes) / n
         return bool(table.count[table.label == table.predicted].sum() > by_chance + 3 * np.sqrt(by_chance))
-    confusion = tally(table.label, table.predicted, table.count, (table.n_classes,) * 2)
-    scaled = (confusion / np.sqrt(np.outer(labelled, predicted)).clip(1))[labelled > 0][:, predicted > 0]
+    column = table.predicted if bands is None else table.predicted * len(bands) + bands.of_bin[table.bin]
+    counts = tally(table.label, column, table.count, (table.n_classes, column.max() + 1))
+    totals = counts.sum(axis=0)
+    scaled = (counts / np.sqrt(np.outer(labelled, totals)).clip(1))[labelled > 0][:, totals > 0]
     spare = scaled.shape[1] - scaled.shape[0]
-    return bool(spare >= 0 and chdtrc(spare + 1, n * np.linalg.svd(scaled, compute_uv=False)[-1] ** 2) < 0.001)
+    return bool(spare >= 0 and chdtrc(spare + 1, n * np.linalg.svd(scaled, compute_uv=False)[-1] ** 2) < level)

@@ -21,7 +21,7 @@ from ._summary import Binning
 from ._tables import N_BINS, Bands, SourceTable, bin_of, count_source, find_bands, to_chance, to_odds
 from ._vectors import VectorMap, calibrated_bands, cells_of, fit_vector_map
 
-# %% ../nbs/method/source_model.ipynb #499ab77d
+# %% ../nbs/method/source_model.ipynb #516ca99d
 @dataclass(frozen=True)
 class SourceModel:
     """All that is kept of the source."""
@@ -39,7 +39,7 @@ class SourceModel:
 
     @cached_property
     def identified(self) -> bool:
-        return is_identified(self.table)
+        return is_identified(self.table, 0.05) or is_identified(self.table, 0.05, find_bands(self.table, most=3))
 
     @cached_property
     def bands(self) -> Bands:
@@ -72,7 +72,7 @@ class SourceModel:
         parts = {"binning": Binning.from_state(state["binning"]), "table": SourceTable(**state["table"])}
         return cls(**{**state, **parts, "vector_mixture": mixture})
 
-# %% ../nbs/method/source_model.ipynb #1406edba
+# %% ../nbs/method/source_model.ipynb #88c07ca0
 def _count_vectors(vectors: VectorMap, probs: Array, rows: Rows, labels: Array) -> tuple[SourceTable, Array, Mixture]:
     n_classes = probs.shape[1]
     bands = calibrated_bands(n_classes)
