@@ -40,7 +40,7 @@ def train_if_missing(job: Job, device: str | None = None, progress: bool = True)
     if job.path.exists():
         return
     if not all(map(importlib.util.find_spec, ["torch", "torchvision"])):
-        raise ImportError(f"{job.preset.name} trains networks, which needs the extra: pip install 'tlfcc[train]'")
+        raise ImportError(f"{job.preset.name} trains networks, which needs the extra: pip install '.[train]'")
     from tlfcc.train._preset_training import train_job
 
     train_job(job, device, progress)
