@@ -85,12 +85,11 @@ def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mi
     rest = (rest * strength * per_row).reshape(shape)
     return Mixture(guess.rows, new_own.reshape(shape), cell, label, listed * per_row[cell], rest, guess.background)
 
-# %% ../nbs/method/mixture.ipynb #e56d0610
+# %% ../nbs/method/mixture.ipynb #0c724d37
 def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array) -> Mixture:
     """P(Y | cell), from the source's table and its fitted curves."""
     n_classes, n_bands = table.n_classes, len(bands)
-    rows = np.add(*table.right_and_wrong)
-    rows += 0.1 * rows.sum(axis=0) / rows.sum()  # a tenth of a typical row, so that no cell is empty
+    rows = table.padded_rows()
     own = bands.merge(rows * to_chance(log_odds)) / bands.merge(rows)
 
     missed = table.label != table.predicted

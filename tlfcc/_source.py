@@ -21,7 +21,7 @@ from ._summary import Binning
 from ._tables import N_BINS, Bands, SourceTable, bin_of, count_source, find_bands, to_chance, to_odds
 from ._vectors import VectorMap, calibrated_bands, cells_of, fit_vector_map
 
-# %% ../nbs/method/source_model.ipynb #516ca99d
+# %% ../nbs/method/source_model.ipynb #ad8fc2f4
 @dataclass(frozen=True)
 class SourceModel:
     """All that is kept of the source."""
@@ -56,8 +56,7 @@ class SourceModel:
 
     def reweighted(self, w: Array, log_odds: Array | None = None) -> tuple[Array, Array]:
         """The (K, N_BINS) right and wrong rows that the source would have had under the weights w."""
-        rows = np.add(*self.table.right_and_wrong)
-        rows = rows + 0.1 * rows.sum(axis=0) / rows.sum()  # as in the mixture: no class is empty
+        rows = self.table.padded_rows()
         right = rows * to_chance(self.curves.log_odds if log_odds is None else log_odds)
         return right * w[:, None], (rows - right) * np.exp(wrong_row_weights(self.mixture, self.bands, w))
 

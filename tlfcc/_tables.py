@@ -54,7 +54,7 @@ def tally(row: Array, column: Array, weight: Array | None, shape: tuple[int, ...
     """A dense table of the weights at (row, column)."""
     return np.bincount(row * shape[1] + column, weight, shape[0] * shape[1]).reshape(shape).astype(float)
 
-# %% ../nbs/method/count_tables.ipynb #cffdb738
+# %% ../nbs/method/count_tables.ipynb #038dbd16
 @dataclass(frozen=True)
 class SourceTable:
     """The source's occupied cells: parallel arrays, one entry for each."""
@@ -73,6 +73,11 @@ class SourceTable:
     @cached_property
     def right_and_wrong(self) -> tuple[Array, Array]:
         return self.split(self.count)
+
+    def padded_rows(self) -> Array:
+        """(K, N_BINS) rows by predicted class, plus a tenth of a typical row in each class, so that none is empty."""
+        rows = np.add(*self.right_and_wrong)
+        return np.asarray(rows + 0.1 * rows.sum(axis=0) / rows.sum())
 
     @cached_property
     def label_counts(self) -> Array:
