@@ -20,17 +20,19 @@ from ._predictions import Predictions
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../nbs/tools/backtest.ipynb #90a68e46
+# %% ../nbs/tools/backtest.ipynb #60f0b32a
 MIN_ROWS = 20
 
 
 def _fractions_for(target_mix: Any, classes: Classes, counts: Array) -> Array:
     """The largest fraction of each class's rows that gives `target_mix`."""
-    if hasattr(target_mix, "keys"):
-        named = dict(target_mix)
-        mix = np.bincount(classes.encode(list(named)), np.array(list(named.values()), dtype=float), len(classes))
-    else:
-        mix = np.asarray(target_mix, dtype=float)
+    named = dict(target_mix) if hasattr(target_mix, "keys") else None
+    try:
+        mix = np.asarray(target_mix if named is None else list(named.values()), dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"target_mix must hold numbers, one share per class, not {target_mix!r}") from None
+    if named is not None:
+        mix = np.bincount(classes.encode(list(named)), mix, len(classes))
     if mix.shape != counts.shape or not np.isfinite(mix).all() or mix.min() < 0 or not mix.any():
         raise ValueError(f"target_mix must be {len(classes)} shares, one per class and none negative, not {mix}")
     if mix[counts < 2].sum() > 0.05 * mix.sum():

@@ -6,8 +6,9 @@
 __all__ = ['Result', 'Cells', 'read_column', 'check_class_count', 'PredictionFile', 'typed', 'given_classes', 'header_classes',
            'vector_classes', 'positive_class', 'score_classes', 'checked', 'probabilities', 'decide', 'to_predictions']
 
-# %% ../nbs/tools/file_predictions.ipynb #c286788a
-from collections.abc import Callable, Sequence
+# %% ../nbs/tools/file_predictions.ipynb #340b2628
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,7 +19,7 @@ from ._arrays import is_whole, name_key, show
 from ._basics import Array, warn
 from ._classes import Classes
 from ._file_cells import CellError, class_name, merge_names, read_names, read_numbers, respellings
-from ._file_columns import FileOptions, find_layout
+from ._file_columns import FileOptions, find_layout, usual_columns
 from ._file_formats import open_table
 from ._file_table import MAX_CLASSES, Batch, Table, is_text
 from ._predictions import Predictions
@@ -48,7 +49,7 @@ def check_class_count(table: Table, count: int) -> None:
     if count > MAX_CLASSES:
         raise ValueError(f"{table.path} has {count:,} classes or more; the limit is {MAX_CLASSES:,}")
 
-# %% ../nbs/tools/file_predictions.ipynb #c87a1881
+# %% ../nbs/tools/file_predictions.ipynb #68382bc6
 class PredictionFile:
     """A file of predictions in any format and shape."""
 
@@ -64,10 +65,25 @@ class PredictionFile:
         if self.layout.top_label and options.threshold is not None:
             warn(f"--threshold has no effect on {path}, which has its own predicted classes and confidences")
 
+    @contextmanager
+    def doubting_layout(self) -> Iterator[None]:
+        """Add to an error the other way to read the file, if its class columns were only guessed from a prefix."""
+        try:
+            yield
+        except ValueError as error:
+            names, scores = self.table.names, self.layout.scores
+            others = [(role, at) for role in ("confidence", "score") for at in usual_columns(names, role)]
+            if len(scores) < 2 or self.options.class_columns or not others:
+                raise
+            guessed, (role, at) = show([names[position] for position in scores], 4), others[0]
+            advice = f"If {guessed} are not the classes' scores, pass --{role}-column {names[at]}"
+            raise ValueError(f"{error}. {advice}") from None
+
     def cells(self, batch: Batch) -> Cells:
         """Parse a batch's scores and predicted classes."""
         table, layout = self.table, self.layout
-        columns = {position: read_column(table, batch, position, read_numbers) for position in layout.scores}
+        with self.doubting_layout():
+            columns = {position: read_column(table, batch, position, read_numbers) for position in layout.scores}
         batch.numbers = {position: columns[position] for position in columns if is_text(batch.columns[position].type)}
         scores = np.column_stack(list(columns.values())) if len(columns) > 1 else columns[layout.scores[0]]
         scores = scores.reshape(len(batch), -1)
@@ -204,7 +220,7 @@ def probabilities(file: PredictionFile, cells: Cells, classes: Sequence[Any] | N
             warn(doubt.replace("holds", "seems to hold"))
     return checked(file, cells, Predictions.from_logits if file.layout.logits else Predictions.from_probs, classes)
 
-# %% ../nbs/tools/file_predictions.ipynb #066a2591
+# %% ../nbs/tools/file_predictions.ipynb #602344ce
 def decide(file: PredictionFile, cells: Cells, rows: Predictions, classes: list[str]) -> Predictions:
     """The predictions to calibrate: the top class, a threshold's decision, or the file's own."""
     assert rows.probs is not None
@@ -249,5 +265,7 @@ def to_predictions(file: PredictionFile, cells: Cells, known: Sequence[Any]) -> 
             codes = file.codes(cells.predicted, given, cells, "the predicted class", "add it to --classes")
             return checked(file, cells, Predictions, np.array(typed(given))[codes], typed(given))
         return checked(file, cells, Predictions, file.respelled(cells.predicted, known))
-    classes = score_classes(file, cells.scores.shape[1], known)
-    return decide(file, cells, probabilities(file, cells, typed(classes)), classes)
+    with file.doubting_layout():
+        classes = score_classes(file, cells.scores.shape[1], known)
+        rows = probabilities(file, cells, typed(classes))
+    return decide(file, cells, rows, classes)
