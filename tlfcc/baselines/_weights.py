@@ -52,9 +52,24 @@ def bbse_weights(source: Confusion, target_mean: Array) -> Array:
         warn(f"the confusion matrix has rank {rank} for {labelled.sum()} classes: the shift cannot be identified")
     return np.where(labelled, weights.clip(min=0), 1.0)
 
-# %% ../../nbs/baselines/importance_weights.ipynb #9b859155
+# %% ../../nbs/baselines/importance_weights.ipynb #e8bc489f
 def _shorten(vector: Array, amount: float) -> Array:
     return vector * (1 - amount / max(float(np.linalg.norm(vector)), amount))
+
+
+def _bisect_ridge(table: Array, gap: Array, penalty: float) -> Array:
+    """The same minimiser as `_admm`'s, however badly the table is conditioned."""
+    from scipy.optimize import nnls
+
+    n_classes, low, high = len(gap), -50.0, 20.0  # the bounds on log(lambda)
+    for _ in range(30):
+        middle = (low + high) / 2
+        root = np.full(n_classes, np.exp(middle / 2))
+        stacked, wanted = np.vstack([table, np.diag(root)]), np.append(gap + table.sum(axis=1), root)
+        theta = nnls(stacked, wanted, maxiter=30 * n_classes)[0] - 1
+        too_strong = np.exp(middle) * np.linalg.norm(theta) > penalty * np.linalg.norm(table @ theta - gap)
+        low, high = (low, middle) if too_strong else (middle, high)
+    return np.asarray(theta)
 
 
 def _admm(table: Array, gap: Array, penalty: float, max_steps: int = 20_000) -> Array:
@@ -69,10 +84,8 @@ def _admm(table: Array, gap: Array, penalty: float, max_steps: int = 20_000) -> 
         change = np.abs(wanted - (copies + duals)).max()
         copies, duals = moved, wanted - moved
         if change < 1e-7:
-            break
-    else:
-        warn(f"RLLS did not converge in {max_steps:,} steps: its weights still move by {change:.0e} a step")
-    return np.asarray(copies[2])
+            return np.asarray(copies[2])
+    return _bisect_ridge(table, gap, penalty)
 
 
 def rlls_weights(source: Confusion, target_mean: Array, alpha: float = 0.01) -> Array:
