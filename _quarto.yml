@@ -172,6 +172,8 @@ website:
               - tools/download.ipynb
               - tools/local_data.ipynb
               - baselines/test_cases.ipynb
+              - experiments/preset_runs.ipynb
+              - experiments/workers.ipynb
               - experiments/scoring.ipynb
               - experiments/prediction_cache.ipynb
               - experiments/result_tables.ipynb

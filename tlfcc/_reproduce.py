@@ -5,14 +5,10 @@
 # %% auto #0
 __all__ = ['parser', 'main']
 
-# %% ../nbs/experiments/reproduce.ipynb #fa67bccd
+# %% ../nbs/experiments/reproduce.ipynb #6916c7db
 import argparse
-import json
-import multiprocessing
-import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -22,114 +18,16 @@ from typing import Any, NamedTuple
 from ._basics import atomic_path
 from ._figures import FIGURES
 from ._prediction_cache import LOSSES, Job
+from ._preset_runs import command_line, method_keys, run_presets, stored_runs
 from ._presets import PRESETS, TABLES, Preset, stand_ins
 from ._real_figures import accuracy_figure, draw_accuracy, draw_reliability, reliability_figure
 from ._result_tables import method_table, metric_table
-from ._results import machine, read_results, write_results
-from ._scoring import MAIN_METHODS, METHODS, METRICS, VARIANTS, score_run, train_if_missing
+from ._results import write_results
+from ._scoring import MAIN_METHODS, METHODS, METRICS, VARIANTS, train_if_missing
 from ._shifts import class_sizes_figure, draw_class_sizes
+from ._workers import attempt
 
-# %% ../nbs/experiments/reproduce.ipynb #fe7f9127
-def _method_keys(preset: Preset) -> list[str]:
-    """Every method; the variants of Algorithm 1 only where a table asks for them."""
-    full = [row for table in TABLES.values() if table.variants for row in table.presets]
-    names = {found.name for row in full for found in [row, *stand_ins(row)]}
-    return [key for key in METHODS if key not in VARIANTS or preset.row in names]
-
-
-def _settings(preset: Preset) -> Any:
-    """The preset as JSON. The number of runs is left out, so that more can be added to a file."""
-    unused = {"runs", "epochs", "max_rows"} if preset.origin == "published" else {"runs"}
-    return json.loads(json.dumps({key: value for key, value in vars(preset).items() if key not in unused}))
-
-
-def _stored_runs(preset: Preset, folder: Path) -> dict[int, dict[str, Any]]:
-    if not (path := folder / f"{preset.name}.json").exists():
-        return {}
-    results = read_results(path)["results"]
-    ours = isinstance(results, dict) and "runs" in results and results.get("metrics") == list(METRICS)
-    if not ours or results.get("settings") != _settings(preset):
-        raise ValueError(f"{path} holds results for other settings: move it, or choose another folder with -o")
-    return {run["seed"]: run for run in results["runs"]}
-
-
-def _pending(preset: Preset, folder: Path, rescore: Sequence[str]) -> dict[int, list[str]]:
-    """The methods still to score, for each seed that has any."""
-    stored, pending = _stored_runs(preset, folder), {}
-    for seed in range(preset.runs):
-        done = set(stored.get(seed, {}).get("scores", {})) - set(rescore)
-        if keys := [key for key in _method_keys(preset) if key not in done]:
-            pending[seed] = keys
-    return pending
-
-
-def _command(name: str, options: Sequence[str]) -> str:
-    return " --".join([f"tlfcc reproduce {name}", *options])
-
-
-def _score_preset(preset: Preset, folder: Path, rescore: Sequence[str]) -> None:
-    """Score what is missing, and write the file after each run."""
-    runs, command = _stored_runs(preset, folder), _command(preset.row, preset.options)
-    for seed, keys in _pending(preset, folder, rescore).items():
-        runs[seed] = score_run(preset, seed, keys, runs.get(seed))
-        seeds = sorted(runs)
-        results = {"settings": _settings(preset), "seeds": seeds, "metrics": METRICS, "runs": [runs[s] for s in seeds]}
-        write_results(folder / f"{preset.name}.json", results, command)
-
-# %% ../nbs/experiments/reproduce.ipynb #516e3e5d
-def _share_cores(jobs: int) -> None:
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(machine()["cores"] // jobs, 1)))  # before torch is imported
-
-
-def _attempt(task: Callable[[], None]) -> str | None:
-    try:
-        task()
-    except (OSError, ImportError, FloatingPointError) as error:  # no data, no torch, or training diverged
-        return str(error)
-    return None
-
-
-def _run_all(tasks: Sequence[tuple[Preset, Callable[[], None]]], jobs: int, action: str) -> dict[Preset, str]:
-    """Run the tasks, `jobs` at a time, and return why each failed preset failed."""
-    from tqdm import tqdm
-
-    failures: dict[Preset, str] = {}
-    context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-    pool = ProcessPoolExecutor(jobs, context, _share_cores, (jobs,)) if jobs > 1 and tasks else None
-    try:
-        futures = [pool.submit(_attempt, task) if pool else None for _, task in tasks]
-        for (preset, task), future in zip(tqdm(tasks, action, leave=False, disable=None), futures):
-            if preset in failures:
-                if future:
-                    future.cancel()
-            elif reason := (future.result() if future else _attempt(task)):
-                failures[preset] = reason
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
-    return failures
-
-
-def _run_presets(presets: Sequence[Preset], args: argparse.Namespace) -> dict[Preset, str]:
-    needed = [
-        Job(preset, loss, seed)
-        for preset in presets
-        for seed, keys in _pending(preset, args.output, args.rescore).items()
-        for loss in (LOSSES if "lade" in keys else LOSSES[:1])
-        if preset.origin != "published"
-    ]
-    networks = sorted({job.path: job for job in needed if not job.path.exists()}.values(), key=lambda job: job.seed)
-    progress = args.jobs == 1 and sys.stderr.isatty()
-    tasks = [(job.preset, partial(train_if_missing, job, args.device, progress)) for job in networks]
-    failed = _run_all(tasks, args.jobs, "training")
-    reasons = {job.path: failed[job.preset] for job in networks if job.preset in failed}
-    failures = {job.preset: reasons[job.path] for job in needed if job.path in reasons}
-    if args.train_only:
-        return failures
-    tasks = [(p, partial(_score_preset, p, args.output, args.rescore)) for p in presets if p not in failures]
-    return failures | _run_all(tasks, args.jobs, "scoring")
-
-# %% ../nbs/experiments/reproduce.ipynb #7c42ee25
+# %% ../nbs/experiments/reproduce.ipynb #e426309d
 class _Figure(NamedTuple):
     title: str
     compute: Callable[[Any], dict[str, Any]]  # takes the presets if there are any, or else whether to be quick
@@ -163,8 +61,15 @@ def _run_figure(name: str, args: argparse.Namespace) -> None:
         return
     results = figure.compute(presets or args.quick)
     options = ["stand-in"] * args.stand_in + presets[0].options if presets else ["quick"] * args.quick
+    options += [f"runs {args.runs}"] * (name == "figure9" and args.runs is not None)
+    if unused := [
+        f"--{key}"
+        for key, used in [("runs", name == "figure9"), ("epochs", presets)]
+        if getattr(args, key) and not used
+    ]:
+        print(f"note: {name} does not use {' or '.join(unused)}", file=sys.stderr)
     path = args.output / f"{'-'.join([name, *options]).replace(' ', '')}.json"
-    write_results(path, results, _command(name, options))
+    write_results(path, results, command_line(name, options))
     with atomic_path(path.with_suffix(".png")) as temporary:
         figure.draw(results).savefig(temporary, dpi=150)
     print(f"{name}: {figure.title}. Wrote {path.with_suffix('.png')}\n")
@@ -215,7 +120,7 @@ def _expand(names: Sequence[str]) -> list[str]:
 def _presets(name: str, args: argparse.Namespace) -> list[Preset]:
     return [] if name in _FIGURES else _scaled(TABLES[name].presets if name in TABLES else [PRESETS[name]], args)
 
-# %% ../nbs/experiments/reproduce.ipynb #6ddca847
+# %% ../nbs/experiments/reproduce.ipynb #523471e3
 def _print_listing(names: Sequence[str], args: argparse.Namespace) -> None:
     for name in names:
         entry = TABLES.get(name) or _FIGURES.get(name)
@@ -224,11 +129,25 @@ def _print_listing(names: Sequence[str], args: argparse.Namespace) -> None:
             print(f"{'':11}{preset.name}")
 
 
+def _print_notes(preset: Preset, runs: Sequence[dict[str, Any]]) -> None:
+    if versions := sorted({version for run in runs for version in run.get("older", {}).values()}):
+        print(f"note: {preset.name} has scores by tlfcc {', '.join(versions)}; --rescore renews them", file=sys.stderr)
+    for key, method in METHODS.items():
+        if warned := [run["warnings"][key][0] for run in runs if key in run.get("warnings", {})]:
+            print(
+                f"note: {preset.name}: {method.label} warned in {len(warned)} of {len(runs)} runs: {warned[0]}",
+                file=sys.stderr,
+            )
+
+
 def _print_results(name: str, presets: Sequence[Preset], folder: Path) -> None:
-    results = {preset: read_results(folder / f"{preset.name}.json")["results"] for preset in presets}
+    stored = {preset: list(stored_runs(preset, folder).values()) for preset in presets}
+    results = {preset: {"metrics": METRICS, "runs": runs} for preset, runs in stored.items() if runs}
+    for preset in results:
+        _print_notes(preset, stored[preset])
     if name not in TABLES:
         for preset, found in results.items():
-            print(f"{preset.name}, {len(found['runs'])} runs\n\n{metric_table(found, _method_keys(preset))}\n")
+            print(f"{preset.name}, {len(found['runs'])} runs\n\n{metric_table(found, method_keys(preset))}\n")
         return
     table = TABLES[name]
     keys = ["paper", *VARIANTS, "default"] if table.variants else MAIN_METHODS
@@ -252,14 +171,18 @@ def main(argv: Sequence[str]) -> int:
         raise ValueError(f"{empty[0]} has no stand-in: leave out --stand-in")
     if not args.train_only:
         args.output.mkdir(parents=True, exist_ok=True)
-    failures = _run_presets(list(dict.fromkeys(preset for presets in chosen.values() for preset in presets)), args)
-    not_run = {preset.name: reason for preset, reason in failures.items()}
+    rows = dict.fromkeys(row for name in chosen if name in TABLES for row in TABLES[name].presets)
+    if left_out := [row.name for row in rows if args.stand_in and not stand_ins(row)]:
+        print(f"note: left out for want of a stand-in: {', '.join(left_out)}", file=sys.stderr)
+    distinct = list(dict.fromkeys(preset for presets in chosen.values() for preset in presets))
+    options = {key: getattr(args, key) for key in ("rescore", "jobs", "device", "train_only")}
+    not_run = run_presets(distinct, args.output, **options)
     for name, presets in chosen.items():
         if name in _FIGURES:
-            if reason := _attempt(partial(_run_figure, name, args)):
-                not_run[name] = reason
+            if error := attempt(partial(_run_figure, name, args)):
+                not_run.append(f"{name}: {error}")
         elif not args.train_only:
-            _print_results(name, [preset for preset in presets if preset not in failures], args.output)
-    for name, reason in not_run.items():
-        print(f"not run: {name}: {reason}", file=sys.stderr)
+            _print_results(name, presets, args.output)
+    for failure in not_run:
+        print(f"not run: {failure}", file=sys.stderr)
     return int(bool(not_run))

@@ -6,10 +6,10 @@
 __all__ = ['METHODS', 'VARIANTS', 'MAIN_METHODS', 'METRICS', 'Problem', 'train_if_missing', 'load_problem', 'Method', 'calibrate',
            'measure', 'noise_floor', 'score_method', 'score_run']
 
-# %% ../nbs/experiments/scoring.ipynb #369b4857
+# %% ../nbs/experiments/scoring.ipynb #5ba2c4cb
 import importlib.util
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import TLFCC, CalibrationWarning, Predictions, baselines, metrics, published
-from ._basics import Array
+from ._basics import Array, collect_warnings
 from ._prediction_cache import Job, load_outputs
 from ._presets import Preset
 from ._shifts import binary_prior, long_tail, stratified
@@ -67,7 +67,7 @@ def load_problem(preset: Preset, seed: int, loss: str = "cross_entropy") -> Prob
     source_rows = Predictions.from_logits(outputs.source_logits)
     return Problem(source_rows, outputs.source_labels, test, labels, outputs.train_mix, outputs.trained_on)
 
-# %% ../nbs/experiments/scoring.ipynb #cafe2c67
+# %% ../nbs/experiments/scoring.ipynb #a4f2f99b
 class Method(NamedTuple):
     """A calibrator, and how the tables treat it."""
 
@@ -108,7 +108,7 @@ def calibrate(method: Method, problem: Problem) -> tuple[Predictions, Any]:
         return target, None
     calibrator = method.build(train_mix=problem.train_mix) if method.uses_train_mix else method.build()
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CalibrationWarning)  # a run records the check's p-value instead
+        warnings.simplefilter("ignore", CalibrationWarning)  # a run records what matters of them
         calibrator.fit(problem.source, problem.source_labels).adapt(target)
         if method.vectors:
             return Predictions.from_probs(calibrator.predict_proba(target)), calibrator
@@ -131,7 +131,7 @@ def noise_floor(confidence: Array, rng: np.random.Generator) -> float:
     draws = [metrics.ece(confidence, rng.random(len(confidence)) < confidence) for _ in range(50)]
     return round(float(np.mean(draws)), 5)
 
-# %% ../nbs/experiments/scoring.ipynb #b53d3131
+# %% ../nbs/experiments/scoring.ipynb #e5cee571
 def score_method(key: str, problem: Problem) -> tuple[list[float] | str, Any]:
     """A method's metrics and its fitted calibrator, or its refusal and None."""
     try:
@@ -141,10 +141,26 @@ def score_method(key: str, problem: Problem) -> tuple[list[float] | str, Any]:
     return measure(rows, problem.target_labels), calibrator
 
 
-def score_run(preset: Preset, seed: int, keys: Iterable[str], earlier: dict[str, Any] | None = None) -> dict[str, Any]:
+def _require_same_predictions(preset: Preset, earlier: dict[str, Any], keys: Iterable[str], problem: Problem) -> None:
+    scores = earlier.get("scores", {})
+    kept = scores.keys() - {*keys, "lade"}  # LADE has a network of its own
+    before, now = scores.get("uncalibrated"), measure(problem.target, problem.target_labels)
+    if kept and before and not np.allclose(before, now, rtol=0, atol=1e-4):
+        raise ValueError(
+            f"run {earlier['seed']} of {preset.name} was scored on other predictions, as happens when a network is "
+            "trained again: score every method with a bare --rescore, or choose another folder with -o"
+        )
+
+
+def score_run(
+    preset: Preset, seed: int, keys: Collection[str], earlier: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """The record of one run: `earlier`, if any, with the methods named by `keys` scored afresh."""
     plain = load_problem(preset, seed)
     run: dict[str, Any] = {"seed": seed, "trained_on": {}, **(earlier or {})}
+    _require_same_predictions(preset, run, keys, plain)
+    for note in ("warnings", "older"):
+        run[note] = {key: value for key, value in run.get(note, {}).items() if key not in keys}
     run["source_rows"], run["target_rows"] = len(plain.source), len(plain.target)
     run["source_accuracy"] = round(float(np.mean(plain.source.predicted == plain.source_labels)), 5)
     scores = run["scores"] = dict(run.get("scores", {}))
@@ -156,9 +172,13 @@ def score_run(preset: Preset, seed: int, keys: Iterable[str], earlier: dict[str,
         problem = load_problem(preset, seed, loss) if key == "lade" else plain
         if problem.trained_on:
             run["trained_on"] = run["trained_on"] | {loss: problem.trained_on}
-        scores[key], calibrator = score_method(key, problem)
+        with collect_warnings() as messages:  # a baseline's; `TLFCC` collects its own
+            scores[key], calibrator = score_method(key, problem)
+        if messages:
+            run["warnings"][key] = messages
         if key == "default" and calibrator is not None:
             confidence = calibrator.predict_confidence(problem.target)
             run["check_p_value"] = float(f"{calibrator.check_assumption().p_value:.3g}")
             run["noise_floor"] = noise_floor(confidence, np.random.default_rng([seed, 3]))
-    return run
+    run["scores"] = {key: scores[key] for key in dict.fromkeys([*METHODS, *scores]) if key in scores}
+    return {name: value for name, value in run.items() if value or name not in ("warnings", "older")}
