@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'FIELDS', 'write_checkpoint', 'read_checkpoint']
 
-# %% ../../nbs/train/checkpoints.ipynb #84b2af26
+# %% ../../nbs/train/checkpoints.ipynb #03f79005
 import io
 import pickle
 import zipfile
@@ -15,9 +15,9 @@ from typing import Any
 
 import torch
 
-from .._basics import atomic_path
+from .._basics import atomic_path, warn
 
-# %% ../../nbs/train/checkpoints.ipynb #e461cc03
+# %% ../../nbs/train/checkpoints.ipynb #84f915ea
 FORMAT, VERSION = "tlfcc-checkpoint", 1
 FIELDS = {"settings": dict, "losses": list, "network": dict, "optimizer": dict, "scaler": dict}
 
@@ -27,16 +27,25 @@ def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT, "version": VERSION, **state}, file)
 
 
-def read_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
+def read_checkpoint(path: Path, settings: dict[str, Any], start: dict[str, str]) -> dict[str, Any]:
     """The state in `path`, on the CPU, if the file is whole and comes from a run with these settings."""
     content = io.BytesIO(path.read_bytes())
     advice = "delete it to start again, or choose another path"
     try:
-        if zipfile.ZipFile(content).testzip():  # torch.load does not verify the checksums
-            raise zipfile.BadZipFile("wrong checksum")
+        archive = zipfile.ZipFile(content)  # torch.load verifies no checksum, and reads nothing from a "folder"
+        if archive.testzip() or any(entry.external_attr & 0x10 for entry in archive.infolist()):
+            raise zipfile.BadZipFile("wrong checksum or attributes")
         content.seek(0)
         state = torch.load(content, map_location="cpu", weights_only=True)
-    except (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, RuntimeError, EOFError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise ValueError(f"{path} is damaged, or is not a tlfcc checkpoint: {advice}") from error
     if not isinstance(state, dict) or state.get("format") != FORMAT:
         raise ValueError(f"{path} is not a tlfcc checkpoint: choose another path")
@@ -49,4 +58,6 @@ def read_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
         f"{key} was {stored.get(key)}, now {now}" for key, now in settings.items() if stored.get(key) != now
     ]:
         raise ValueError(f"{path} is from a run with other settings ({'; '.join(changes)}): {advice}")
+    if changes := [key for key, before in state.get("start", {}).items() if start.get(key) != before]:
+        warn(f"resuming from {path}, whose run had other {' and '.join(changes)}; if this is a new run, {advice}")
     return state

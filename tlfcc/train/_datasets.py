@@ -24,7 +24,7 @@ from .._basics import Array, atomic_path
 from .._download import cache_dir, fetch
 from .._local_data import local_path
 
-# %% ../../nbs/train/datasets.ipynb #cf9fe1aa
+# %% ../../nbs/train/datasets.ipynb #03e73094
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Labelled rows: a table, images in memory, or the paths of image files."""
@@ -34,6 +34,9 @@ class Dataset:
     classes: tuple[str, ...]  # the name of each class number
 
     def __post_init__(self) -> None:
+        for name in ("inputs", "labels"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name)))
+        object.__setattr__(self, "classes", tuple(self.classes))
         if self.labels.shape != (len(self.inputs),):
             raise ValueError(f"there are {len(self.inputs)} inputs, but the labels have shape {self.labels.shape}")
         if self.labels.dtype.kind not in "iu" or not np.isin(self.labels, np.arange(len(self.classes))).all():
@@ -137,7 +140,7 @@ def _mnist_archives(images: Path, labels: Path) -> Dataset:
         pixels = datasets.mnist.read_image_file(Path(folder, images.stem))
         return _images(pixels.numpy(), datasets.mnist.read_label_file(Path(folder, labels.stem)).numpy())
 
-# %% ../../nbs/train/datasets.ipynb #cda02284
+# %% ../../nbs/train/datasets.ipynb #8ee34ac0
 def _local_images(name: str, part: _Part) -> Dataset | None:
     if (folder := local_path(f"raw/{name}")) is None:
         return None
@@ -153,6 +156,8 @@ def _local_images(name: str, part: _Part) -> Dataset | None:
         return _by_torchvision(name, part, folder)
     except (RuntimeError, FileNotFoundError):  # torchvision's ways of saying that the files are absent
         return None
+    except (EOFError, ValueError) as error:
+        raise OSError(f"a file in {folder} is damaged: {error}. Replace or delete it") from error
 
 
 def _download_images(name: str, folder: Path) -> None:
@@ -163,10 +168,12 @@ def _download_images(name: str, folder: Path) -> None:
                 data = _by_torchvision(name, part, Path(root), download=True)
             except (OSError, RuntimeError) as error:
                 reason = " ".join(str(error).split())
-                raise OSError(
-                    f"could not download {name}: {reason}. If you have it, put torchvision's files in raw/{name} "
-                    "in a folder and set TLFCC_DATA to that folder"
-                ) from error
+                advice = (
+                    f"If you have it, put torchvision's files in raw/{name} in a folder, and set TLFCC_DATA to that"
+                )
+                if local := local_path(f"raw/{name}"):
+                    advice = f"The copy in {local} lacks a file, or has one that fails its checksum"
+                raise OSError(f"could not download {name}: {reason}. {advice}") from error
             with atomic_path(folder / f"{part}.npz") as temporary:
                 np.savez(temporary, images=data.inputs.transpose(0, 2, 3, 1), labels=data.labels, classes=data.classes)
 
@@ -179,7 +186,7 @@ def _small_images(name: str, part: _Part) -> Dataset:
         _download_images(name, cached.parent)
     return _packed(cached)
 
-# %% ../../nbs/train/datasets.ipynb #342b1a27
+# %% ../../nbs/train/datasets.ipynb #19cd48f5
 def _requested(name: str, address: str, files: str) -> Path:
     folder = local_path(f"raw/{name}") or cache_dir() / "raw" / name
     if not folder.is_dir():
@@ -214,7 +221,10 @@ def _imagenet(part: _Part) -> Dataset:
         except RuntimeError as error:  # an archive is absent or fails its checksum
             raise FileNotFoundError(str(error)) from error
     if any((folder / split).glob("*.tar")) or any((folder / split).glob("*.JPEG")):
-        raise OSError(f"{folder / split} is only partly unpacked into class folders: delete it and try again")
+        raise OSError(
+            f"{folder / split} is only partly unpacked into class folders: sort its images into them, "
+            "or move it away to have the archives unpacked again"
+        )
     files = datasets.ImageFolder(folder / split)
     paths = np.array([path for path, _ in files.samples], dtype=object)
     return Dataset(paths, np.array(files.targets, np.int64), tuple(files.classes))

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PRECISIONS', 'choose_device', 'choose_precision', 'derive_seed', 'seeded', 'cuda_or_skip']
 
-# %% ../../nbs/train/devices.ipynb #fa20e23c
+# %% ../../nbs/train/devices.ipynb #a02fbaf6
 import os
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -46,7 +47,7 @@ def choose_precision(request: str, device: torch.device, images: bool) -> torch.
         return torch.float32
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
 
-# %% ../../nbs/train/devices.ipynb #c4a08f38
+# %% ../../nbs/train/devices.ipynb #f1bcf062
 def derive_seed(*keys: int) -> int:
     """One seed for a tuple such as (seed, epoch). Different tuples give unrelated streams."""
     if not all(isinstance(key, int | np.integer) and key >= 0 for key in keys):
@@ -56,14 +57,21 @@ def derive_seed(*keys: int) -> int:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed the generators of the CPU and of `device` inside the block only."""
+    """Seed the generators of the CPU and of `device`, and NumPy's and Python's, inside the block only."""
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
     with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
         torch.default_generator.manual_seed(seed)
         if device.type == "cuda":
             torch.cuda.default_generators[device.index].manual_seed(seed)
         elif device.type == "mps":
             torch.mps.manual_seed(seed)
-        yield
+        try:  # a user's Dataset may draw from these
+            np.random.seed(seed)  # noqa: NPY002
+            random.seed(seed)
+            yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)
 
 # %% ../../nbs/train/devices.ipynb #090c21b5
 def cuda_or_skip() -> bool:

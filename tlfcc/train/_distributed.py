@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['Value', 'leave_group', 'Group']
 
-# %% ../../nbs/train/distributed.ipynb #79c6cf3d
+# %% ../../nbs/train/distributed.ipynb #45c94a08
 import atexit
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from torch import distributed, nn
 
-# %% ../../nbs/train/distributed.ipynb #c667da28
+# %% ../../nbs/train/distributed.ipynb #239dd925
 Value = TypeVar("Value")
 
 
@@ -41,12 +42,20 @@ class Group:
             distributed.all_gather_object(values, value)
         return values
 
-    def broadcast(self, value: Value) -> Value:
-        """Rank 0's `value`."""
-        box = [value]
+    def from_leader(self, task: Callable[[], Value]) -> Value:
+        """Run `task` on rank 0 alone, and give every process its result or its error."""
+        box: list[Any] = [None, None]
+        if self.rank == 0:
+            try:
+                box[0] = task()
+            except (ValueError, OSError) as error:
+                box[1] = error
         if self.joined:
             distributed.broadcast_object_list(box, src=0)
-        return box[0]
+        if box[1] is not None:
+            raise box[1]
+        result: Value = box[0]
+        return result
 
     def require_same(self, settings: dict[str, Any]) -> None:
         """Refuse to train if the processes disagree, which would otherwise hang or mix two runs."""

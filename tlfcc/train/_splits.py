@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Splits', 'balanced_test_split', 'binary_prior_split', 'long_tail_split', 'digit_transfer_split']
 
-# %% ../../nbs/train/splits.ipynb #309557be
+# %% ../../nbs/train/splits.ipynb #5d08fbb2
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from .._basics import warn
 from .._shifts import binary_prior, hold_out, long_tail, stratified
 from ._datasets import Dataset
 
-# %% ../../nbs/train/splits.ipynb #c37e828f
+# %% ../../nbs/train/splits.ipynb #e7294cb9
 class Splits(NamedTuple):
     """Three sets of rows that do not overlap."""
 
@@ -35,6 +36,8 @@ def _splits(source_domain: Dataset, target: Dataset, source_share: float, rng: n
             raise ValueError(f"there are too few rows: none is left for {name}")
     if train.inputs.ndim != 2:
         return splits
+    if bad := [np.isfinite(part.inputs).all(axis=0).argmin() for part in splits if not np.isfinite(part.inputs).all()]:
+        raise ValueError(f"column {bad[0]} of the table holds NaN or infinity: fill it in or drop it first")
     mean, spread = train.inputs.mean(axis=0, dtype=float), train.inputs.std(axis=0, dtype=float)
     spread[np.ptp(train.inputs, axis=0) == 0] = 1
     return Splits(*(replace(part, inputs=((part.inputs - mean) / spread).astype(np.float32)) for part in splits))
@@ -43,8 +46,11 @@ def _splits(source_domain: Dataset, target: Dataset, source_share: float, rng: n
 def _check_apart(train: Dataset, test: Dataset) -> None:
     if train.inputs.shape == test.inputs.shape and np.array_equal(train.inputs, test.inputs):
         raise ValueError("the source domain and the test set are the same rows, so the splits would overlap")
+    seen, others = ([hash(np.asarray(row).tobytes()) for row in data.inputs] for data in (train, test))
+    if others and (share := np.isin(others, seen).mean()) > 0.05:
+        warn(f"{share:.0%} of the test set's rows are also in the source domain, so the splits may overlap")
 
-# %% ../../nbs/train/splits.ipynb #52609c69
+# %% ../../nbs/train/splits.ipynb #73cedc9c
 def balanced_test_split(
     data: Dataset,  # an imbalanced set
     *,
@@ -57,7 +63,10 @@ def balanced_test_split(
         raise ValueError(f"target_share must be between 0 and 1, not {target_share}")
     rng = np.random.default_rng(seed)
     if data.inputs.ndim == 2:
-        data = data[np.sort(np.unique(data.inputs, axis=0, return_index=True)[1])]
+        distinct = np.sort(np.unique(data.inputs, axis=0, return_index=True)[1])
+        if len(distinct) < 0.95 * len(data):
+            warn(f"only {len(distinct):,} of {len(data):,} rows are distinct, and each is kept once")
+        data = data[distinct]
     sizes = np.bincount(data.labels, minlength=len(data.classes))
     rest, target = hold_out(data.labels, np.full(len(sizes), int(target_share * sizes.min())), rng)
     return _splits(data[rest], data[target], source_share, rng)
