@@ -17,7 +17,7 @@ from .._arrays import name_key, show
 from .._basics import Array, warn
 from ._batches import Augment, to_tensor
 
-# %% ../../nbs/train/classifier.ipynb #7a72445d
+# %% ../../nbs/train/classifier.ipynb #cc48f75f
 def to_prior(values: Any, name: str, classes: Sequence[Any] | None = None) -> Array:
     """Counts or shares of the classes, as shares. A dict or a Series is read by its keys: `classes`, or numbers."""
     if hasattr(values, "keys"):
@@ -25,7 +25,12 @@ def to_prior(values: Any, name: str, classes: Sequence[Any] | None = None) -> Ar
         numbers = [str(number) for number in range(len(named if classes is None else classes))]
         options = [numbers] if classes is None else [[name_key(each) for each in classes], numbers]
         if (order := next((keys for keys in options if named.keys() <= set(keys)), None)) is None:
-            raise ValueError(f"{name} has the keys {show(list(named))}, but the classes are {show(options[0])}")
+            raise ValueError(
+                f"{name} has the keys {show(list(named))}, but the classes are {show(options[0])}: "
+                "pass its values as a list, in the order of the model's outputs"
+            )
+        if absent := [key for key in order if key not in named]:
+            warn(f"{name} leaves out {show(absent)}, which will never be predicted: give 0 to mean that")
         values = [named.get(key, 0) for key in order]
     shares = to_tensor(values, name).cpu().double().numpy()
     if shares.ndim != 1 or not np.isfinite(shares).all() or (shares < 0).any() or shares.sum() == 0:
@@ -51,11 +56,14 @@ def by_row(logits: Tensor, inputs: Any) -> Tensor:
     """A batch's logits with a row for each example, also from a model that squeezes its output."""
     if logits.ndim > 1:
         return logits
-    if isinstance(inputs, Mapping):
-        inputs = next((values for values in inputs.values() if isinstance(values, Tensor)), logits)
-    if len(inputs) != 1 and logits.numel() != len(inputs):
+    parts = (
+        inputs.values() if isinstance(inputs, Mapping) else inputs if isinstance(inputs, (list, tuple)) else [inputs]
+    )
+    if {len(part) for part in parts if isinstance(part, Tensor) and part.ndim} == {1}:
+        return logits.reshape(1, -1)
+    if isinstance(inputs, Tensor) and logits.numel() not in inputs.shape[:2]:  # a sequence's steps may come first
         raise ValueError(f"the model gave {logits.numel()} values for a batch of {len(inputs)} rows")
-    return logits.reshape(len(inputs), -1)
+    return logits.reshape(-1, 1)
 
 # %% ../../nbs/train/classifier.ipynb #ab99e0b8
 class Classifier(nn.Module):

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['prior_offset', 'keeps_order', 'input_batches', 'inputs_of', 'run_batch', 'evaluating', 'predict']
 
-# %% ../../nbs/train/inference.ipynb #9913b777
+# %% ../../nbs/train/inference.ipynb #9019d19a
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,15 +36,19 @@ def prior_offset(model: nn.Module, prior: Any, classes: Any = None) -> Array:
         offset = np.log(target / np.where(source > 0, source, 1))
     return np.where(target > 0, offset, -1e30)  # finite, and still probability 0
 
-# %% ../../nbs/train/inference.ipynb #0fac2464
+# %% ../../nbs/train/inference.ipynb #fad9b47a
 def keeps_order(loader: DataLoader[Any]) -> bool:
     """Whether a loader is sure to give every row once, in order."""
     batches: Any = loader.batch_sampler
+    if not getattr(loader, "in_order", True):
+        return False
+    if isinstance(loader.dataset, IterableDataset):
+        return loader.num_workers < 2 and not loader.drop_last
+    if isinstance(batches, list) and isinstance(loader.dataset, Sized):
+        return [row for batch in batches for row in batch] == list(range(len(loader.dataset)))
     if batches is not None and (type(batches) is not BatchSampler or batches.drop_last):
         return False
-    sampler = loader.sampler if batches is None else batches.sampler
-    in_turn = isinstance(loader.dataset, IterableDataset) or isinstance(sampler, SequentialSampler | range)
-    return in_turn and getattr(loader, "in_order", True)
+    return isinstance(loader.sampler if batches is None else batches.sampler, SequentialSampler | range)
 
 
 def input_batches(data: Any, batch_size: int, workers: int) -> Iterable[Any]:
@@ -116,7 +120,17 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         for module, mode in modes.items():
             module.training = mode
 
-# %% ../../nbs/train/inference.ipynb #2a3d512a
+# %% ../../nbs/train/inference.ipynb #f3ee8d51
+def _warn_of_probabilities(model: nn.Module, logits: Array) -> None:
+    advice = "pass probabilities=True"
+    if isinstance(model, Classifier):  # undo what it added to its network's outputs
+        logits, advice = logits - model._offset.cpu().double().numpy(), "leave out the network's last layer"
+        logits = logits[:, 1:] if logits.shape[1] == 2 and not logits[:, 0].any() else logits
+    in_range = len(logits) >= 10 and logits.min() >= -1e-6 and logits.max() <= 1 + 1e-6
+    if in_range and (logits.size == len(logits) or np.allclose(logits.sum(axis=1), 1, atol=0.01)):
+        warn(f"the model's outputs look like probabilities, but were read as logits: {advice}")
+
+
 def predict(
     model: nn.Module,  # any torch model that returns logits
     data: Any,  # inputs, `(inputs, labels)`, a `Dataset`, or a loader of batches
@@ -133,6 +147,8 @@ def predict(
 
     if probabilities and prior is not None:
         raise ValueError("prior is added to logits, so it cannot be used with probabilities=True")
+    if probabilities and isinstance(model, Classifier):
+        raise ValueError("a Classifier gives logits: for a network that gives probabilities, pass the network itself")
     offset = 0.0 if prior is None else prior_offset(model, prior, classes)
     device = next(itertools.chain(model.parameters(), model.buffers()), torch.empty(0)).device
     batches, dtype = input_batches(data, batch_size, workers), weight_type(model)
@@ -144,8 +160,6 @@ def predict(
     if probabilities:
         return Predictions.from_probs(outputs, classes)
     logits = outputs.double().numpy()
-    in_range = len(logits) >= 10 and logits.min() >= 0 and logits.max() <= 1
-    if in_range and (logits.size == len(logits) or np.allclose(logits.sum(axis=1), 1, atol=0.01)):
-        warn("the model's outputs look like probabilities, but were read as logits: pass probabilities=True")
+    _warn_of_probabilities(model, logits)
     logits += offset
     return Predictions.from_logits(logits, classes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Objective', 'run_network', 'Step']
 
-# %% ../../nbs/train/step.ipynb #7c20b480
+# %% ../../nbs/train/step.ipynb #71613ca7
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +17,6 @@ from torch.nn.parallel import DistributedDataParallel
 from ._batches import Augment, crop_and_flip
 from ._classifier import Classifier, logits_of
 from ._losses import lade_loss, sparsity_loss
-from ._models import OWN_NETWORKS
 from ._recipe import Recipe, build_optimizer
 from ._tabular import TabNet
 
@@ -51,7 +50,7 @@ def run_network(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor | No
     """The outputs, and the feature masks if the network is a TabNet."""
     return network.logits_and_masks(inputs) if isinstance(network, TabNet) else (logits_of(network(inputs)), None)
 
-# %% ../../nbs/train/step.ipynb #46695056
+# %% ../../nbs/train/step.ipynb #29780dac
 class Step:
     """Trains on one batch at each call, and adds its summed loss to `total`."""
 
@@ -60,10 +59,7 @@ class Step:
         self.optimizer = build_optimizer(objective.recipe, objective.parameters(), device)
         self.scaler = torch.amp.GradScaler(device.type, enabled=objective.precision == torch.float16)
         self.total = torch.zeros((), device=device)
-        self.plain: nn.Module = objective
-        if distributed:  # a user's network may have a head that the loss does not reach
-            unknown = type(objective.classifier.network) not in OWN_NETWORKS
-            self.plain = DistributedDataParallel(objective, find_unused_parameters=unknown)
+        self.plain: nn.Module = DistributedDataParallel(objective) if distributed else objective
         self.usual: Callable[..., Any] = torch.compile(self.plain, dynamic=False) if compile else self.plain
         self.usual_size: int | None = None
         self.share = 1.0
