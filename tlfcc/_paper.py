@@ -125,7 +125,7 @@ def _points(right: Array, wrong: Array, target: Array, settings: PaperSettings) 
         found.append(((kept + 0.5) / bins, values[kept], np.full(len(kept), bins)))
     return Points(*map(np.concatenate, zip(*found)))
 
-# %% ../nbs/method/algorithm1.ipynb #6cbf91ab
+# %% ../nbs/method/algorithm1.ipynb #9903af58
 _POWERS = ((1, 2), (1, 3), (2, 3), (1, 2, 3), (1, 2, 3, 4), (1, 4), (2, 4), (3, 4))
 _FEWEST_POINTS = 6  # one more than the largest polynomial has coefficients
 
@@ -143,27 +143,30 @@ def _fit_glm(points: Points) -> Polynomial:
 
 
 _SMOOTHINGS = np.geomspace(1e-12, 1e4, 65)
+_MOST_KNOTS = 1000  # the work grows with their cube, so beyond this neighbours are merged
 
 
-def _cross_validation(x: Array, y: Array, weight: Array) -> Array:
-    """The GCV score of the cubic smoothing spline at each of `_SMOOTHINGS`."""
+def _smooth(x: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+    """For each of `_SMOOTHINGS`, the cubic smoothing spline's values at x, and its GCV score."""
     step, root = np.diff(x), np.sqrt(weight)
     bends = np.diff(np.diff(np.eye(len(x)), axis=0) / step[:, None], axis=0)  # changes of slope at the inner knots
     overlap = np.diag(step[:-1] + step[1:]) / 3 + (np.diag(step[1:-1], 1) + np.diag(step[1:-1], -1)) / 6
     _, sizes, basis = np.linalg.svd(np.linalg.solve(np.linalg.cholesky(overlap), bends / root), full_matrices=False)
-    removed = 1 / (1 + 1 / np.outer(_SMOOTHINGS, sizes**2))
-    return np.asarray(len(x) * removed**2 @ (basis @ (root * y)) ** 2 / removed.sum(axis=1) ** 2)
+    shares = 1 / (1 + 1 / np.outer(_SMOOTHINGS, sizes**2))
+    removed = shares * (basis @ (root * y))
+    return y - removed @ basis / root, len(x) * (removed**2).sum(axis=1) / shares.sum(axis=1) ** 2
 
 
 def _fit_spline(points: Points) -> Callable[[Array], Array]:
-    from scipy.interpolate import PPoly, make_smoothing_spline
+    from scipy.interpolate import CubicSpline
 
-    centres, group, repeats = np.unique(points.centre, return_inverse=True, return_counts=True)
-    means = np.bincount(group, points.value) / repeats
-    smoothing = _SMOOTHINGS[_cross_validation(centres, means, repeats).argmin()]
-    spline = make_smoothing_spline(centres, means, w=repeats, lam=smoothing)
-    pieces: Callable[[Array], Array] = PPoly.from_spline(spline)  # the same function, and faster to evaluate
-    return pieces
+    distinct, group = np.unique(points.centre, return_inverse=True)
+    group = group * min(len(distinct), _MOST_KNOTS) // len(distinct)
+    repeats = np.bincount(group)
+    knots, means = (np.bincount(group, values) / repeats for values in (points.centre, points.value))
+    fitted, scores = _smooth(knots, means, repeats)
+    spline: Callable[[Array], Array] = CubicSpline(knots, fitted[scores.argmin()], bc_type="natural")
+    return spline
 
 # %% ../nbs/method/algorithm1.ipynb #71eac093
 @dataclass(frozen=True, eq=False)
