@@ -21,7 +21,7 @@ from ._results import machine, read_results, write_results
 from ._scoring import METHODS, METRICS, VARIANTS, score_run, train_if_missing
 from ._workers import attempt, outcomes
 
-# %% ../nbs/experiments/preset_runs.ipynb #6f5ba6eb
+# %% ../nbs/experiments/preset_runs.ipynb #ebc81670
 def method_keys(preset: Preset) -> list[str]:
     """Every method; the variants of Algorithm 1 only where a table asks for them."""
     full = [row for table in TABLES.values() if table.variants for row in table.presets]
@@ -54,8 +54,9 @@ def _pending(preset: Preset, folder: Path, rescore: Collection[str]) -> dict[int
     """The methods still to score, for each seed. Rescoring covers every stored run, so that a mean is of one kind."""
     stored, pending = stored_runs(preset, folder), {}
     for seed in sorted({*range(preset.runs), *(stored if rescore else ())}):
-        done = set(stored.get(seed, {}).get("scores", {})).difference(rescore)
-        pending[seed] = [key for key in method_keys(preset) if key not in done]
+        scored = set(stored.get(seed, {}).get("scores", {}))
+        wanted = (set(method_keys(preset)) - scored) | scored.intersection(rescore)
+        pending[seed] = [key for key in METHODS if key in wanted]
     return pending
 
 
@@ -73,7 +74,7 @@ def _score(preset: Preset, folder: Path, work: Mapping[int, Sequence[str]]) -> N
         results = {"settings": _settings(preset), "seeds": seeds, "metrics": METRICS, "runs": [runs[s] for s in seeds]}
         write_results(folder / f"{preset.name}.json", results, command_line(preset.row, preset.options))
 
-# %% ../nbs/experiments/preset_runs.ipynb #275de09c
+# %% ../nbs/experiments/preset_runs.ipynb #bfc499f1
 def _networks(preset: Preset, seed: int, key: str) -> list[Job]:
     """The networks that must be trained before a method can be scored."""
     losses = () if preset.origin == "published" else LOSSES if key == "lade" else LOSSES[:1]
@@ -138,7 +139,7 @@ def run_presets(
             for job in (job for job in missing if job.path == path):  # presets may share a network
                 backlog.record(job.preset, error, job)
                 if error is None and not train_only:
-                    backlog.record(job.preset, attempt(backlog.take_ready(job.preset)))
+                    backlog.record(job.preset, attempt(backlog.take_ready(job.preset)), job)
     return [
         name + f" ({', '.join(networks)})" * bool(networks) + f": {reason}"
         for (name, reason), networks in backlog.failures.items()

@@ -74,7 +74,7 @@ def _run_figure(name: str, args: argparse.Namespace) -> None:
         figure.draw(results).savefig(temporary, dpi=150)
     print(f"{name}: {figure.title}. Wrote {path.with_suffix('.png')}\n")
 
-# %% ../nbs/experiments/reproduce.ipynb #26f862c4
+# %% ../nbs/experiments/reproduce.ipynb #a0a8c9e0
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
@@ -101,7 +101,13 @@ def parser() -> argparse.ArgumentParser:
     add("--jobs", type=_count, default=1, metavar="N", help="processes to run at once (default: 1)")
     add("--device", help="where to train, such as cpu or cuda:1 (default: the best there is)")
     add("--train-only", action="store_true", help="fill the prediction cache, and score nothing")
-    add("--rescore", nargs="*", choices=METHODS, metavar="METHOD", help="score these methods again (default: all)")
+    add(
+        "--rescore",
+        nargs="*",
+        choices=METHODS,
+        metavar="METHOD",
+        help="score these again, in every stored run (default: all)",
+    )
     return command
 
 
@@ -118,7 +124,10 @@ def _expand(names: Sequence[str]) -> list[str]:
 
 
 def _presets(name: str, args: argparse.Namespace) -> list[Preset]:
-    return [] if name in _FIGURES else _scaled(TABLES[name].presets if name in TABLES else [PRESETS[name]], args)
+    if name not in TABLES:
+        return [] if name in _FIGURES else _scaled([PRESETS[name]], args)
+    scaled = _scaled(TABLES[name].presets, args)
+    return [preset for preset in scaled if not TABLES[name].variants or VARIANTS[0] in method_keys(preset)]
 
 # %% ../nbs/experiments/reproduce.ipynb #523471e3
 def _print_listing(names: Sequence[str], args: argparse.Namespace) -> None:

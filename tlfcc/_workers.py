@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Key', 'EXPECTED', 'attempt', 'outcomes']
 
-# %% ../nbs/experiments/workers.ipynb #d48d71ac
+# %% ../nbs/experiments/workers.ipynb #71a47791
 import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Container, Generator, Hashable, Mapping
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from itertools import islice
 from typing import TypeVar
 
 from ._results import machine
@@ -28,7 +29,7 @@ def attempt(task: Callable[[], object]) -> Exception | None:
         return error.with_traceback(None)  # the frames would keep a failed network in memory
     return None
 
-# %% ../nbs/experiments/workers.ipynb #b94b894a
+# %% ../nbs/experiments/workers.ipynb #e3944698
 def _start_worker(jobs: int) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -49,18 +50,26 @@ def outcomes(
         yield from ((key, attempt(task)) for key, task in tasks.items() if key not in dropped)
         return
     context, others = multiprocessing.get_context("spawn"), multiprocessing.active_children()  # CUDA forbids a fork
-    with ProcessPoolExecutor(jobs, context, _start_worker, (jobs,)) as pool:
-        try:
-            futures = {pool.submit(task): key for key, task in tasks.items()}
-            for future in as_completed(futures):
-                if future.cancelled():
-                    continue
-                if (error := future.exception()) and not isinstance(error, EXPECTED):
-                    raise error
-                yield futures[future], error
-                for other in (other for other, key in futures.items() if key in dropped):
-                    other.cancel()
-        except BaseException:
-            for worker in set(multiprocessing.active_children()).difference(others):
-                worker.terminate()
-            raise
+    waiting = (key for key in tasks if key not in dropped)
+    running: dict[Future[object], tuple[Key, ProcessPoolExecutor]] = {}
+    idle: list[ProcessPoolExecutor] = []  # of one worker each, so that a worker that is killed takes no other with it
+    try:
+        while True:
+            for key in islice(waiting, jobs - len(running)):
+                pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _start_worker, (jobs,))
+                running[pool.submit(tasks[key])] = key, pool
+            if not running:
+                break
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            (key, pool), error = running.pop(future), future.exception()
+            idle += [pool] * (not isinstance(error, BrokenExecutor))
+            if error and not isinstance(error, EXPECTED):
+                raise error
+            yield key, error
+    except BaseException:
+        for worker in set(multiprocessing.active_children()).difference(others):
+            worker.terminate()
+        raise
+    finally:
+        for pool in [*idle, *(pool for _, pool in running.values())]:
+            pool.shutdown()
