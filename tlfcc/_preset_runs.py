@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['method_keys', 'stored_runs', 'command_line', 'run_presets']
 
-# %% ../nbs/experiments/preset_runs.ipynb #80a86dce
+# %% ../nbs/experiments/preset_runs.ipynb #bfa7811d
 import json
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +21,7 @@ from ._results import machine, read_results, write_results
 from ._scoring import METHODS, METRICS, VARIANTS, score_run, train_if_missing
 from ._workers import attempt, outcomes
 
-# %% ../nbs/experiments/preset_runs.ipynb #ebc81670
+# %% ../nbs/experiments/preset_runs.ipynb #c4479d4b
 def method_keys(preset: Preset) -> list[str]:
     """Every method; the variants of Algorithm 1 only where a table asks for them."""
     full = [row for table in TABLES.values() if table.variants for row in table.presets]
@@ -52,10 +52,10 @@ def stored_runs(preset: Preset, folder: Path) -> dict[int, dict[str, Any]]:
 
 def _pending(preset: Preset, folder: Path, rescore: Collection[str]) -> dict[int, list[str]]:
     """The methods still to score, for each seed. Rescoring covers every stored run, so that a mean is of one kind."""
-    stored, pending = stored_runs(preset, folder), {}
+    stored, usual, pending = stored_runs(preset, folder), set(method_keys(preset)), {}
     for seed in sorted({*range(preset.runs), *(stored if rescore else ())}):
         scored = set(stored.get(seed, {}).get("scores", {}))
-        wanted = (set(method_keys(preset)) - scored) | scored.intersection(rescore)
+        wanted = (usual - scored) | scored.intersection(rescore)
         pending[seed] = [key for key in METHODS if key in wanted]
     return pending
 
@@ -74,7 +74,7 @@ def _score(preset: Preset, folder: Path, work: Mapping[int, Sequence[str]]) -> N
         results = {"settings": _settings(preset), "seeds": seeds, "metrics": METRICS, "runs": [runs[s] for s in seeds]}
         write_results(folder / f"{preset.name}.json", results, command_line(preset.row, preset.options))
 
-# %% ../nbs/experiments/preset_runs.ipynb #bfc499f1
+# %% ../nbs/experiments/preset_runs.ipynb #d86e3143
 def _networks(preset: Preset, seed: int, key: str) -> list[Job]:
     """The networks that must be trained before a method can be scored."""
     losses = () if preset.origin == "published" else LOSSES if key == "lade" else LOSSES[:1]
@@ -85,7 +85,6 @@ def _networks(preset: Preset, seed: int, key: str) -> list[Job]:
 class _Backlog:
     """The scores still to take, and what has failed."""
 
-    folder: Path
     pending: dict[Preset, dict[int, list[str]]]
     failures: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # the networks, by preset and reason
     dropped: set[Path] = field(default_factory=set)  # networks that it is no use trying
@@ -97,13 +96,13 @@ class _Backlog:
         )
         return sorted((job for job in jobs if not job.path.exists()), key=lambda job: job.seed)
 
-    def take_ready(self, preset: Preset) -> Callable[[], None]:
-        """Remove the preset's scores whose networks are there, and return the task that takes them."""
+    def take_ready(self, preset: Preset) -> dict[int, list[str]]:
+        """Remove the preset's scores whose networks are there, and return them by seed."""
         work = {}
         for seed, keys in self.pending[preset].items():
             if ready := [key for key in keys if all(job.path.exists() for job in _networks(preset, seed, key))]:
                 work[seed], keys[:] = ready, [key for key in keys if key not in ready]
-        return partial(_score, preset, self.folder, work)
+        return work
 
     def record(self, preset: Preset, error: BaseException | None, job: Job | None = None) -> None:
         if error is not None:
@@ -126,20 +125,25 @@ def run_presets(
     """Train and score what `folder` lacks, and return a line for each failure."""
     from tqdm import tqdm
 
-    backlog = _Backlog(folder, {preset: _pending(preset, folder, rescore) for preset in presets})
-    missing, bar = backlog.missing_networks(), partial(tqdm, leave=False, disable=None)
-    scoring = {} if train_only else {preset: backlog.take_ready(preset) for preset in presets}
+    backlog = _Backlog({preset: _pending(preset, folder, rescore) for preset in presets})
+    bar = partial(tqdm, leave=False, disable=None)
+    missing: dict[Path, list[Job]] = {}  # presets may share a network
+    for job in backlog.missing_networks():
+        missing.setdefault(job.path, []).append(job)
+    ready = {} if train_only else {preset: backlog.take_ready(preset) for preset in presets}
+    scoring = {preset: partial(_score, preset, folder, work) for preset, work in ready.items() if work}
     with closing(outcomes(scoring, jobs)) as scored:
         for preset, error in bar(scored, "scoring", len(scoring)):
             backlog.record(preset, error)
     progress = jobs == 1 and sys.stderr.isatty()
-    training = {job.path: partial(train_if_missing, job, device, progress) for job in missing}
+    training = {path: partial(train_if_missing, same[0], device, progress) for path, same in missing.items()}
     with closing(outcomes(training, jobs, backlog.dropped)) as trained:
         for path, error in bar(trained, "training", len(training)):
-            for job in (job for job in missing if job.path == path):  # presets may share a network
+            for job in missing[path]:
                 backlog.record(job.preset, error, job)
                 if error is None and not train_only:
-                    backlog.record(job.preset, attempt(backlog.take_ready(job.preset)), job)
+                    work = backlog.take_ready(job.preset)
+                    backlog.record(job.preset, attempt(partial(_score, job.preset, folder, work)), job)
     return [
         name + f" ({', '.join(networks)})" * bool(networks) + f": {reason}"
         for (name, reason), networks in backlog.failures.items()

@@ -27,12 +27,13 @@ from ._scoring import MAIN_METHODS, METHODS, METRICS, VARIANTS, train_if_missing
 from ._shifts import class_sizes_figure, draw_class_sizes
 from ._workers import attempt
 
-# %% ../nbs/experiments/reproduce.ipynb #e426309d
+# %% ../nbs/experiments/reproduce.ipynb #c4d521cb
 class _Figure(NamedTuple):
     title: str
     compute: Callable[[Any], dict[str, Any]]  # takes the presets if there are any, or else whether to be quick
     draw: Callable[[Any], Any]
     presets: tuple[str, ...] = ()
+    every_run: bool = False  # of its presets, and not only the first
 
 
 _MHIST = "mhist-resnet18-0.8to0.4"
@@ -40,7 +41,7 @@ _RELIABILITY = (_MHIST, "cifar100-resnet110-if10", "imagenet-vit_l_16-if10")
 _FIGURES = {name: _Figure(figure.title, figure.compute, figure.draw) for name, figure in FIGURES.items()}
 _FIGURES["figure3"] = _Figure("Class sizes in a long tail", class_sizes_figure, draw_class_sizes)
 _FIGURES["figure5"] = _Figure("Reliability on real data", reliability_figure, draw_reliability, _RELIABILITY)
-_FIGURES["figure9"] = _Figure("Source accuracy, MHIST", accuracy_figure, draw_accuracy, (_MHIST,))
+_FIGURES["figure9"] = _Figure("Source accuracy, MHIST", accuracy_figure, draw_accuracy, (_MHIST,), every_run=True)
 
 
 def _scaled(presets: Sequence[Preset], args: argparse.Namespace) -> list[Preset]:
@@ -55,18 +56,15 @@ def _run_figure(name: str, args: argparse.Namespace) -> None:
     figure = _FIGURES[name]
     presets = [_scaled([PRESETS[preset]], args)[0] for preset in figure.presets]
     for preset in presets:
-        for seed in range(preset.runs if name == "figure9" else 1) if preset.origin != "published" else ():
+        for seed in range(preset.runs if figure.every_run else 1) if preset.origin != "published" else ():
             train_if_missing(Job(preset, LOSSES[0], seed), args.device, sys.stderr.isatty())
     if args.train_only:
         return
     results = figure.compute(presets or args.quick)
     options = ["stand-in"] * args.stand_in + presets[0].options if presets else ["quick"] * args.quick
-    options += [f"runs {args.runs}"] * (name == "figure9" and args.runs is not None)
-    if unused := [
-        f"--{key}"
-        for key, used in [("runs", name == "figure9"), ("epochs", presets)]
-        if getattr(args, key) and not used
-    ]:
+    options += [f"runs {args.runs}"] * (figure.every_run and args.runs is not None)
+    uses = {"runs": figure.every_run, "epochs": bool(presets)}
+    if unused := [f"--{key}" for key, used in uses.items() if getattr(args, key) and not used]:
         print(f"note: {name} does not use {' or '.join(unused)}", file=sys.stderr)
     path = args.output / f"{'-'.join([name, *options]).replace(' ', '')}.json"
     write_results(path, results, command_line(name, options))
@@ -129,7 +127,7 @@ def _presets(name: str, args: argparse.Namespace) -> list[Preset]:
     scaled = _scaled(TABLES[name].presets, args)
     return [preset for preset in scaled if not TABLES[name].variants or VARIANTS[0] in method_keys(preset)]
 
-# %% ../nbs/experiments/reproduce.ipynb #523471e3
+# %% ../nbs/experiments/reproduce.ipynb #b4245f18
 def _print_listing(names: Sequence[str], args: argparse.Namespace) -> None:
     for name in names:
         entry = TABLES.get(name) or _FIGURES.get(name)
@@ -184,8 +182,9 @@ def main(argv: Sequence[str]) -> int:
     if left_out := [row.name for row in rows if args.stand_in and not stand_ins(row)]:
         print(f"note: left out for want of a stand-in: {', '.join(left_out)}", file=sys.stderr)
     distinct = list(dict.fromkeys(preset for presets in chosen.values() for preset in presets))
-    options = {key: getattr(args, key) for key in ("rescore", "jobs", "device", "train_only")}
-    not_run = run_presets(distinct, args.output, **options)
+    not_run = run_presets(
+        distinct, args.output, rescore=args.rescore, jobs=args.jobs, device=args.device, train_only=args.train_only
+    )
     for name, presets in chosen.items():
         if name in _FIGURES:
             if error := attempt(partial(_run_figure, name, args)):

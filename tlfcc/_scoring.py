@@ -131,7 +131,7 @@ def noise_floor(confidence: Array, rng: np.random.Generator) -> float:
     draws = [metrics.ece(confidence, rng.random(len(confidence)) < confidence) for _ in range(50)]
     return round(float(np.mean(draws)), 5)
 
-# %% ../nbs/experiments/scoring.ipynb #e5cee571
+# %% ../nbs/experiments/scoring.ipynb #409ac165
 def score_method(key: str, problem: Problem) -> tuple[list[float] | str, Any]:
     """A method's metrics and its fitted calibrator, or its refusal and None."""
     try:
@@ -144,8 +144,8 @@ def score_method(key: str, problem: Problem) -> tuple[list[float] | str, Any]:
 def _require_same_predictions(preset: Preset, earlier: dict[str, Any], keys: Iterable[str], problem: Problem) -> None:
     scores = earlier.get("scores", {})
     kept = scores.keys() - {*keys, "lade"}  # LADE has a network of its own
-    before, now = scores.get("uncalibrated"), measure(problem.target, problem.target_labels)
-    if kept and before and not np.allclose(before, now, rtol=0, atol=1e-4):
+    before = scores.get("uncalibrated")
+    if kept and before and not np.allclose(before, measure(problem.target, problem.target_labels), rtol=0, atol=1e-4):
         raise ValueError(
             f"run {earlier['seed']} of {preset.name} was scored on other predictions, as happens when a network is "
             "trained again: score every method with a bare --rescore, or choose another folder with -o"

@@ -29,7 +29,7 @@ def attempt(task: Callable[[], object]) -> Exception | None:
         return error.with_traceback(None)  # the frames would keep a failed network in memory
     return None
 
-# %% ../nbs/experiments/workers.ipynb #e3944698
+# %% ../nbs/experiments/workers.ipynb #4b5f49ff
 def _start_worker(jobs: int) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -62,7 +62,8 @@ def outcomes(
                 break
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
             (key, pool), error = running.pop(future), future.exception()
-            idle += [pool] * (not isinstance(error, BrokenExecutor))
+            if not isinstance(error, BrokenExecutor):
+                idle.append(pool)
             if error and not isinstance(error, EXPECTED):
                 raise error
             yield key, error

@@ -122,7 +122,7 @@ class Run:
             )
         return loss
 
-# %% ../../nbs/train/trainer.ipynb #dda208c7
+# %% ../../nbs/train/trainer.ipynb #9d179e5c
 SECONDS_BETWEEN_WRITES = 2  # a small network's epoch can be shorter than a write
 
 
@@ -133,12 +133,13 @@ def complete(run: Run, path: Path | None, progress: bool) -> None:
     network, losses, leader = run.classifier.network, run.classifier.losses, run.group.rank == 0
     settings = describe_run(network, run.rows, run.recipe, run.augment, run.seed) if path or run.group.joined else {}
     run.group.require_same(settings)
-    start = describe_start(network) if path else {}
+    start = describe_start(network) if path and leader else {}
 
     def earlier() -> dict[str, Any] | None:
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        return read_checkpoint(path, settings, start) if path and path.exists() else None
+        if path is None:
+            return None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return read_checkpoint(path, settings, start) if path.exists() else None
 
     if state := run.group.from_leader(earlier):
         start = state.get("start", {})
