@@ -19,7 +19,7 @@ import numpy as np
 
 from ._basics import Array, atomic_path
 
-# %% ../nbs/tools/storage.ipynb #7c604f24
+# %% ../nbs/tools/storage.ipynb #776aaeb6
 VERSION = 1
 FORMATS = ("tlfcc.calibrator", "tlfcc.summary")
 
@@ -42,7 +42,7 @@ def _unpack(value: Any) -> Any:
     array: Array = np.frombuffer(data, value["dtype"]).astype(dtype)
     return array.reshape(value["shape"])
 
-
+# %% ../nbs/tools/storage.ipynb #ca9a3336
 def checksum(content: Any) -> str:
     return hashlib.sha256(
         json.dumps(content, sort_keys=True, separators=(",", ":"), default=_pack).encode()
