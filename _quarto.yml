@@ -165,6 +165,7 @@ website:
               - base/atomic.ipynb
               - model/binning.ipynb
               - calibrator/compatibility.ipynb
+              - calibrator/compatibility_v2.ipynb
               - inputs/arrays.ipynb
               - inputs/records.ipynb
               - base/params.ipynb

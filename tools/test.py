@@ -2,6 +2,7 @@
 
 python tools/test.py                          every notebook
 python tools/test.py nbs/model --coverage    some of them, with line coverage
+python tools/test.py nbs/model --seed 3      with other random rows
 
 Each notebook runs in its own process. An exported cell is replaced by the module that it went to, so
 the code under test is the code that users install. One test is one cell that checks something.
@@ -87,12 +88,15 @@ def main():
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT / "nbs"], help="notebooks or folders")
     parser.add_argument("--coverage", action="store_true", help=f"report line coverage; fail under {FLOOR}%%")
     parser.add_argument("--slow", action="store_true", help="also run the cells marked `#| slow`")
+    parser.add_argument("--seed", type=int, help="for the tests' random rows (default: TLFCC_SEED, or 0)")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--result", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.result:
         args.result.write_text(json.dumps(run_cells(args.paths[0], args.slow)))
         return 0
+    if args.seed is not None:
+        os.environ["TLFCC_SEED"] = str(args.seed)
     if os.environ.get("TLFCC_DATA"):
         os.environ["TLFCC_DATA"] = str(Path(os.environ["TLFCC_DATA"]).resolve())
     notebooks = []

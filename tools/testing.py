@@ -23,6 +23,13 @@ from tlfcc._base.types import Array
 from tlfcc._cli.main import main
 from tlfcc._data.local_data import local_path
 
+SEED = int(os.environ.get("TLFCC_SEED") or 0)  # one setting that changes every statistical test's rows
+
+
+def rng(n: int = 0) -> np.random.Generator:
+    """A test's `n`th stream of random numbers under `SEED`. Under seed 0 it is `default_rng(n)`."""
+    return np.random.default_rng([n, SEED])
+
 
 def path_or_skip(name: str) -> Path | None:
     """The file or folder `name` under `TLFCC_DATA`. Without it, print the line that the runner counts as a skip."""
@@ -90,17 +97,18 @@ def flaky(fault: str, times: int) -> type[http.server.SimpleHTTPRequestHandler]:
 
 
 def toy_rows(
-    n_rows: int, mix: ArrayLike, seed: int, temperature: float = 1.0, bias: ArrayLike = 0.0
+    n_rows: int, mix: ArrayLike, seed: int, temperature: float = 1.0, bias: ArrayLike = 0.0, fixed: bool = False
 ) -> tuple[Array, Array]:
     """Probabilities and labels, with classes drawn in proportion to `mix`.
 
     A row of class k has features x ~ N(d e_k, I), so at an even mix its log-posterior is d x, up to a constant.
     The toy reports T (d x - b) instead: that temperature and bias are precisely what repairs it.
+    The rows change with `SEED`, unless they are `fixed`, as those that go with a fixture must be.
     """
-    rng, shares = np.random.default_rng(seed), np.asarray(mix) / np.sum(mix)
+    random, shares = np.random.default_rng(seed) if fixed else rng(seed), np.asarray(mix) / np.sum(mix)
     distance = 0.5 + np.sqrt(2 * np.log(len(shares)))  # keeps the accuracy near 85% for any number of classes
-    labels = rng.choice(len(shares), n_rows, p=shares)
-    features = rng.standard_normal((n_rows, len(shares)))
+    labels = random.choice(len(shares), n_rows, p=shares)
+    features = random.standard_normal((n_rows, len(shares)))
     features[np.arange(n_rows), labels] += distance
     return softmax(temperature * (distance * features - np.asarray(bias)), axis=1), labels
 
