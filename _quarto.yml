@@ -163,6 +163,7 @@ website:
               - base/warning.ipynb
               - base/methods.ipynb
               - base/atomic.ipynb
+              - base/leftovers.ipynb
               - model/binning.ipynb
               - calibrator/compatibility.ipynb
               - calibrator/compatibility_v2.ipynb

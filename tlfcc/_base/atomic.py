@@ -5,55 +5,66 @@
 # %% auto #0
 __all__ = ['atomic_path', 'written_together']
 
-# %% ../../nbs/base/atomic.ipynb #b3325106
+# %% ../../nbs/base/atomic.ipynb #dbad8efe
 import errno
 import os
-import secrets
-import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-# %% ../../nbs/base/atomic.ipynb #1a3e4b47
+from .leftovers import claim
+
+# %% ../../nbs/base/atomic.ipynb #d2547199
 _DISK_ERRORS = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EROFS}
-_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)  # temporary to final
+_waiting: ContextVar[tuple[dict[Path, Path], ExitStack] | None] = ContextVar("waiting", default=None)
 
 
-def _beside(final: Path) -> Path:
-    return final.with_name(f".{secrets.token_hex(4)}.{final.name[-100:]}")
+def _copy_access(old: os.stat_result, new: Path) -> None:
+    """Let the same people read the new file. If it cannot have the old one's group, no group has any right to it."""
+    if hasattr(os, "chown"):
+        for owner in (-1, old.st_gid), (old.st_uid, -1):
+            with suppress(OSError):
+                os.chown(new, *owner)
+    new.chmod(stat.S_IMODE(old.st_mode) & (~0 if new.stat().st_gid == old.st_gid else ~stat.S_IRWXG))
 
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path with the same suffixes, and move it to `path` if the block succeeds."""
+    """Yield the path of an empty file with the same suffixes, and move it to `path` if the block succeeds."""
     final = Path(path).resolve()
     if not final.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
     if final.exists() and not final.is_file():
         raise OSError(f"cannot write {path}: it exists and is not a regular file")
-    temporary, waiting = _beside(final), _waiting.get()
+    old = final.stat() if final.exists() else None
+    if old and not (old.st_mode & 0o222 and os.access(final, os.W_OK)):
+        raise PermissionError(f"cannot write {path}: it is read-only. Choose another name, or make it writable")
+    temporary = None
     try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        if final.exists():
-            shutil.copymode(final, temporary)
-        if waiting is None:
-            temporary.replace(final)
-        else:
-            waiting[temporary] = final
+        with ExitStack() as stack:
+            temporary = final.with_name(stack.enter_context(claim(final.parent)) + final.name[-100:])
+            temporary.touch(0o600 if old else 0o666, exist_ok=False)
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            if old:
+                _copy_access(old, temporary)
+            if waiting := _waiting.get():
+                moves, claims = waiting
+                moves[temporary] = final
+                claims.push(stack.pop_all())
+            else:
+                temporary.replace(final)
     except OSError as error:
-        if error.errno not in _DISK_ERRORS and error.filename != str(temporary):
+        if temporary and error.errno not in _DISK_ERRORS and error.filename != str(temporary):
             raise
         raise OSError(error.errno, f"cannot write {path}: {os.strerror(error.errno or 0)}") from error
-    finally:
-        if temporary not in (waiting or ()):
-            temporary.unlink(missing_ok=True)
 
-# %% ../../nbs/base/atomic.ipynb #c9ea2d06
+# %% ../../nbs/base/atomic.ipynb #4f2c3ab5
 def _move_all(waiting: dict[Path, Path]) -> None:
-    old = {final: _beside(final) for final in waiting.values() if final.exists()}
+    old = {final: Path(f"{temporary}.old") for temporary, final in waiting.items() if final.exists()}
     moved = []
     try:
         for final, link in old.items():
@@ -66,20 +77,13 @@ def _move_all(waiting: dict[Path, Path]) -> None:
             with suppress(OSError):
                 old[final].replace(final) if final in old else final.unlink()
         raise
-    finally:
-        for link in old.values():
-            link.unlink(missing_ok=True)
 
 
 @contextmanager
 def written_together() -> Iterator[None]:
     """The files that `atomic_path` writes in this block appear at its end, all of them or none."""
-    waiting: dict[Path, Path] = {}
-    token = _waiting.set(waiting)
-    try:
+    moves: dict[Path, Path] = {}  # temporary to final
+    with ExitStack() as claims:
+        claims.callback(_waiting.reset, _waiting.set((moves, claims)))
         yield
-        _move_all(waiting)
-    finally:
-        _waiting.reset(token)
-        for temporary in waiting:
-            temporary.unlink(missing_ok=True)
+        _move_all(moves)
