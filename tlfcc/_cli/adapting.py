@@ -6,11 +6,12 @@
 __all__ = ['CURVE_BUDGET', 'each_group', 'unusable', 'adapt_parts', 'input_facts', 'conclude', 'count_target', 'adapt_whole',
            'adapt_and_write']
 
-# %% ../../nbs/cli/adapting.ipynb #79cc85a0
+# %% ../../nbs/cli/adapting.ipynb #92158e63
 import dataclasses
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,12 +80,14 @@ def adapt_parts(
     borrowing = ("earlier ones" if dates else "the others") * ("class_mix" in whole._fitted.solver.options)
     return dataclasses.replace(found, parts=parts, group_name=made.asked.by, borrowing=borrowing), adapted, records
 
-# %% ../../nbs/cli/adapting.ipynb #297e40c5
+# %% ../../nbs/cli/adapting.ipynb #d900115e
 def input_facts(record: Record, arguments: Namespace) -> list[tuple[str, str]]:
     """The files of a run and how they were read, for the report."""
-    facts = [(role.capitalize(), f"{record[role]}: {each['text']}.") for role, each in record["reading"].items()]
-    saved = [(role.capitalize(), str(record[role])) for role in ("calibrator", "state") if role in record]
-    labels = [("Source labels", str(arguments.labels))] if getattr(arguments, "labels", None) else []
+    facts = [
+        (role.capitalize(), f"{Path(record[role]).name}: {each['text']}.") for role, each in record["reading"].items()
+    ]
+    saved = [(role.capitalize(), Path(record[role]).name) for role in ("calibrator", "state") if role in record]
+    labels = [("Source labels", arguments.labels.name)] if getattr(arguments, "labels", None) else []
     return saved + facts + labels
 
 
@@ -92,7 +95,8 @@ def conclude(found: Findings, record: Record, made: Decisions) -> tuple[Findings
     """Reach the verdict, write the report, and complete the record."""
     arguments, heard = made.asked, made.asked.heard()
     facts = {"facts": input_facts(record, arguments), "decisions": decision_facts(record), "other_warnings": heard}
-    found = dataclasses.replace(found, rules=made.rules, **facts)
+    paths = [value for value in vars(arguments).values() if isinstance(value, Path)]
+    found = dataclasses.replace(found, rules=made.rules, paths=paths, **facts)
     for message in found.calibrator.warnings_:
         if message not in heard:  # the source's, in a saved calibrator
             warn(message)

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['Part', 'part_of', 'Findings']
 
-# %% ../../nbs/review/findings.ipynb #21549715
+# %% ../../nbs/review/findings.ipynb #266367d3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._base.types import Array
+from .._base.warning import QUOTED, redacted
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.performance import performance_table
 from .._calibrator.selection import Estimate, Rule
@@ -49,7 +51,7 @@ def part_of(name: Any, calibrator: TLFCC, n_parts: int, level: float) -> Part:
         adapted.warnings,
     )
 
-# %% ../../nbs/review/findings.ipynb #8a5ddf25
+# %% ../../nbs/review/findings.ipynb #2ef256bd
 @dataclass(frozen=True)
 class Findings:
     """An adapted calibrator, with its groups or its earlier periods, and what was decided with it."""
@@ -64,6 +66,7 @@ class Findings:
     facts: Sequence[tuple[str, str]] = ()  # the inputs, and how they were read
     decisions: Sequence[tuple[str, str]] = ()  # what else was written for each row
     other_warnings: Sequence[str] = ()
+    paths: Sequence[Path] = ()  # the files that the warnings may name
 
     @cached_property
     def intervals(self) -> Intervals:
@@ -93,10 +96,14 @@ class Findings:
 
     @cached_property
     def warnings(self) -> list[str]:
-        shared = dict.fromkeys([*self.other_warnings, *self.calibrator.warnings_])
+        """Each message once, with no value in it but the names of classes, groups and the columns that were read."""
+        names = [*self.calibrator.classes_.tolist(), *(part.name for part in self.parts)]
+        safe = {*map(str, names), *(found[2] for _, text in self.facts for found in QUOTED.finditer(text))}
+        plain = partial(redacted, safe=safe, paths=self.paths)
+        shared = dict.fromkeys(map(plain, [*self.other_warnings, *self.calibrator.warnings_]))
         raised_by: dict[str, list[Any]] = {}
         for part in () if self.latest else self.parts:
-            for message in part.warnings:
+            for message in dict.fromkeys(map(plain, part.warnings)):
                 if message not in shared:
                     raised_by.setdefault(message, []).append(part.name)
         return [*shared, *(f"{self.group_name} {listed(names)}: {text}" for text, names in raised_by.items())]
