@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['TLFCCClassifier']
 
-# %% ../nbs/sklearn.ipynb #256173a1
+# %% ../nbs/sklearn.ipynb #b8cd2034
 import copy
 import inspect
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import check_cv, cross_validate
+from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object, process_routing
@@ -26,14 +28,14 @@ from ._base.types import Array
 from ._base.warning import warn
 from ._calibrator.calibrator import TLFCC
 from ._calibrator.selection import Rule
-from ._inputs.arrays import show
+from ._inputs.arrays import name_key, show
 from ._inputs.knowledge import to_weights
 from ._inputs.predictions import Predictions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../nbs/sklearn.ipynb #1a392fdb
+# %% ../nbs/sklearn.ipynb #3b15bc3d
 def _probabilities(model: Any, X: Any, classes: Array) -> Array:
     """A fitted model's outputs as probabilities of `classes`, of which its training fold may have lacked some."""
     probs: Any
@@ -54,6 +56,23 @@ def _scores_pairs(model: Any) -> bool:
     settings = model.estimator.get_params() if isinstance(model, FrozenEstimator) else model.get_params()
     one_vs_one = any(name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items())
     return one_vs_one and len(model.classes_) > 2
+
+
+def _splitter(cv: Any, grouped: bool) -> Any:
+    """A number of folds stands for stratified ones, which keep each group whole if there are groups."""
+    return StratifiedGroupKFold(cv or 5) if grouped and (cv is None or isinstance(cv, Integral)) else cv
+
+
+def _splits(cv: Any, X: Any, y: Array, groups: Any) -> list[Any]:
+    splits = list(check_cv(_splitter(cv, groups is not None), y, classifier=True).split(X, y, groups))
+    if groups is not None:
+        codes = np.unique(np.asarray(groups), return_inverse=True)[1]
+        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+            raise ValueError(
+                "cv trains and tests on rows of the same group, which would overstate the accuracy: pass a number "
+                "of folds or a splitter such as GroupKFold, or leave out groups"
+            )
+    return splits
 
 
 def _out_of_fold(
@@ -81,6 +100,36 @@ def _out_of_fold(
             rows = _safe_indexing(rows, train, axis=1)
         probs.append(_probabilities(model, rows, classes))
     return np.vstack(probs), tested
+
+# %% ../nbs/sklearn.ipynb #83d20f1f
+def _decider(model: Any) -> Any:
+    """The estimator whose `predict` has the last word, inside any pipeline, search or freezing."""
+    if isinstance(model, FrozenEstimator):
+        return _decider(model.estimator)
+    if isinstance(model, Pipeline):
+        return _decider(model[-1])
+    return _decider(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def _own_threshold(model: Any, score: Array, taken: Array) -> float | None:
+    """The score from which rows are `taken`: the one that the model states, if the rows bear it out."""
+    below, above = score[~taken].max(initial=0), score[taken].min(initial=1)
+    stated = getattr(model, "best_threshold_", getattr(model, "threshold", None))
+    options: list[Any] = [stated, expit(stated), 1 - stated, expit(-stated)] if isinstance(stated, Real) else []
+    options += [(below + above) / 2] if (taken != (score > 0.5)).any() else []
+    return next((float(cut) for cut in options if below < cut * (1 - 1e-7) <= above and cut < 1), None)
+
+
+def _own_decision(model: Any, X: Any, probs: Array, positive: Any) -> tuple[float | None, Any, float]:
+    """A fitted model's threshold, its positive class, and the share of rows whose decisions these do not explain."""
+    classes, decider = np.asarray(model.classes_), _decider(model)
+    decided = np.asarray(model.predict(X)).reshape(-1, 1) == classes
+    if len(classes) == 2:
+        positive = getattr(decider, "pos_label", None) if positive is None else positive
+        k = int(positive is None or name_key(positive) != name_key(classes[0]))
+        if (threshold := _own_threshold(decider, probs[:, k], decided[:, k])) is not None:
+            return threshold, classes[k], 0.0
+    return None, positive, float(np.mean((probs * decided).sum(axis=1) < probs.max(axis=1)))
 
 # %% ../nbs/sklearn.ipynb #75b31fef
 def _classifier_params(wrapper: Any, params: dict[str, Any], weight: Any, groups: Any) -> tuple[Any, Any]:
@@ -115,7 +164,7 @@ class _FeatureRule(Rule):
     def score(self, rows: Any) -> Array:
         return super().score(self._wrapper.predict_raw(rows))
 
-# %% ../nbs/sklearn.ipynb #e0697392
+# %% ../nbs/sklearn.ipynb #2fa06e10
 class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose probabilities are calibrated for the source's class mix, or after `adapt` for a target's."""
 
@@ -123,9 +172,10 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
     calibrator_: TLFCC  # The fitted calibrator, whose estimates are about `estimator_`'s own predictions
     classes_: Array  # The classes, in the order of `predict_proba`'s columns
 
-    unseen: bool = False  # These three defaults serve pickles that lack them
+    unseen: bool = False  # These four defaults serve pickles that lack them
     threshold: float | None = None
     positive: Any = None
+    _unexplained: float = 0.0
     __metadata_request__fit = {"sample_weight": True, "groups": False}
 
     def __init__(
@@ -135,7 +185,7 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
         cv: Any = 5,  # The number of stratified folds, a splitter, or (train, test) pairs; unused when frozen
         n_jobs: int | None = None,  # How many folds to train at once
         unseen: bool = False,  # Whether the target may hold classes that the source lacks
-        threshold: float | None = None,  # Two classes: the classifier's own threshold, as in `TLFCC`
+        threshold: float | None = None,  # Two classes: as in `TLFCC`; by default the one that the classifier uses
         positive: Any = None,  # Two classes: the class that `threshold` and `performance` are about
     ) -> None:
         self.estimator = estimator
@@ -151,7 +201,7 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
         y: Any,  # Their labels
         sample_weight: Any = None,  # Sampling weights, for the calibrator and for a classifier that takes them
         *,
-        groups: Any = None,  # Each row's group, for a splitter such as `GroupKFold`
+        groups: Any = None,  # Each row's group, such as its patient; no group is split between folds
         **params: Any,  # Passed to the classifier's `fit`
     ) -> Self:
         """Fit the classifier unless it is frozen, and calibrate it for the source. Any earlier target is forgotten."""
@@ -167,18 +217,21 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
                 raise ValueError(f"a frozen classifier is not fitted again, so it cannot use {show(params)}")
             model = self.estimator
             check_is_fitted(model.estimator)
-            probs = _probabilities(model, X, np.asarray(model.classes_))
+            probs = own = _probabilities(model, X, np.asarray(model.classes_))
         else:
             direct, params = _classifier_params(self, params, weight, groups)
             model = clone(self.estimator).fit(X, y, **direct)
-            splits = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
+            own, splits = _probabilities(model, X, np.asarray(model.classes_)), _splits(self.cv, X, y, groups)
             probs, tested = _out_of_fold(self.estimator, X, y, np.asarray(model.classes_), splits, self.n_jobs, params)
             y, weight = y[tested], None if weight is None else weight[tested]
         source = Predictions.from_probs(probs, classes=model.classes_)
-        fitted = TLFCC(unseen=self.unseen, threshold=self.threshold, positive=self.positive).fit(source, y, weight)
+        threshold, positive, unexplained = self.threshold, self.positive, 0.0
+        if threshold is None:
+            threshold, positive, unexplained = _own_decision(model, X, own, positive)
+        fitted = TLFCC(unseen=self.unseen, threshold=threshold, positive=positive).fit(source, y, weight)
         uniform = weight is None or not np.ptp(weight)  # otherwise the rows are no sample of their own population
         self.calibrator_ = fitted.adapt(source) if uniform else fitted.adapt(class_mix=fitted.source_class_mix_)
-        self.estimator_, self.classes_ = model, np.asarray(model.classes_)
+        self.estimator_, self.classes_, self._unexplained = model, np.asarray(model.classes_), unexplained
         return self
 
     def adapt(
@@ -260,6 +313,12 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
     ) -> "pd.DataFrame":
         """The metrics of `estimator_`'s own predictions and scores on the target, with intervals."""
         check_is_fitted(self)
+        if self._unexplained > 0.01:
+            raise ValueError(
+                f"the classifier does not predict its most probable class in {self._unexplained:.0%} of the source. "
+                "For the metrics of that class, call calibrator_.performance(); for those of its own decisions, fit "
+                "a TLFCC on Predictions(confidence, predicted)"
+            )
         return self.calibrator_.performance(level, by_class=by_class, seed=seed)
 
     def select(
@@ -280,7 +339,9 @@ class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # ty
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         if not isinstance(self.estimator, FrozenEstimator):
             router.add(estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
-            router.add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+            router.add(
+                splitter=_splitter(self.cv, True), method_mapping=MethodMapping().add(caller="fit", callee="split")
+            )
         return router
 
     @property
