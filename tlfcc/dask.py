@@ -78,9 +78,10 @@ def _in_block(number: int) -> Iterator[None]:
     except ValueError as error:
         raise ValueError(f"in block {number} of the target: {error}") from error
 
-# %% ../nbs/dask.ipynb #ec788288
-def _delayed_blocks(part: Any) -> Any:
-    return part.to_delayed().ravel() if isinstance(part, da.Array) else part.to_delayed()
+# %% ../nbs/dask.ipynb #b3c6912d
+def _delayed_blocks(part: Any, alone: bool = True) -> Any:
+    """Dask's optimiser joins partitions by the columns that are read, so it may only see a frame that is `alone`."""
+    return part.to_delayed().ravel() if isinstance(part, da.Array) else part.to_delayed(optimize_graph=alone)
 
 
 def _paired(target: Any, known: dict[str, Any]) -> Iterator[tuple[dict[str, Any], tuple[Any, ...]]]:
@@ -98,7 +99,7 @@ def _paired(target: Any, known: dict[str, Any]) -> Iterator[tuple[dict[str, Any]
             kind = "a Dask array" if is_array else "a column's name, or a Dask Series with the target's partitions"
             raise ValueError(f"{key} must be {kind}, but is {x if isinstance(x, str) else type(x).__name__!r}")
     everything = _collections((*parts, *lazy.values())) if is_array else [target, *lazy.values()]
-    for blocks in zip(*map(_delayed_blocks, everything)):
+    for blocks in zip(*(_delayed_blocks(part, alone=not lazy) for part in everything), strict=True):
         yield named | dict(zip(lazy, blocks[len(parts) :])), blocks[: len(parts)]
 
 
