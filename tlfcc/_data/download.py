@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_BYTES', 'TIMEOUT', 'RETRIES', 'cache_dir', 'checksum', 'download', 'fetch']
 
-# %% ../../nbs/data/download.ipynb #5fd64511
+# %% ../../nbs/data/download.ipynb #bfd4148b
 import hashlib
 import os
 import shutil
@@ -16,6 +16,7 @@ import zlib
 from functools import partial
 from pathlib import Path
 
+from .._base.leftovers import scratch_folder
 from .local_data import local_path
 
 # %% ../../nbs/data/download.ipynb #69bc69a8
@@ -36,7 +37,7 @@ def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
-# %% ../../nbs/data/download.ipynb #ef2e3ed9
+# %% ../../nbs/data/download.ipynb #07ed1268
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise OSError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
@@ -47,6 +48,9 @@ def _receive(member: str | None, url: str, destination: str, _: object) -> None:
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[misc]
+        def __bool__(self) -> bool:  # Pooch skips a bar that is false, as tqdm's is when the server states no size
+            return True
+
         def update(self, n: int) -> None:
             _check_size(max(file.tell(), self.total))
             super().update(n)
@@ -72,9 +76,14 @@ def download(url: str, path: Path, known_hash: str, member: str | None = None) -
     with warnings.catch_warnings(action="ignore"):  # in Jupyter, Pooch's tqdm asks for widgets that we do not use
         import pooch
 
-    store = pooch.Pooch(path.parent, "", {path.name: known_hash}, {path.name: url}, retry_if_failed=RETRIES)
+    algorithm, _, wanted = known_hash.partition(":")
+    if path.exists() and pooch.file_hash(path, algorithm) == wanted:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        store.fetch(path.name, downloader=partial(_receive, member))
+        with scratch_folder(path.parent) as scratch:
+            store = pooch.Pooch(scratch, "", {path.name: known_hash}, {path.name: url}, retry_if_failed=RETRIES)
+            Path(store.fetch(path.name, downloader=partial(_receive, member))).replace(path)
     except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise OSError(str(error)) from error
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Dataset', 'load_dataset']
 
-# %% ../../nbs/train/datasets.ipynb #b1f68607
+# %% ../../nbs/train/datasets.ipynb #708b6753
 import csv
 import gzip
 import tempfile
@@ -21,6 +21,7 @@ import numpy as np
 from torchvision import datasets
 
 from .._base.atomic import atomic_path
+from .._base.leftovers import scratch_folder
 from .._base.types import Array
 from .._data.download import cache_dir, download, fetch
 from .._data.local_data import local_path
@@ -141,7 +142,7 @@ def _mnist_archives(images: Path, labels: Path) -> Dataset:
         pixels = datasets.mnist.read_image_file(Path(folder, images.stem))
         return _images(pixels.numpy(), datasets.mnist.read_label_file(Path(folder, labels.stem)).numpy())
 
-# %% ../../nbs/train/datasets.ipynb #d5640d52
+# %% ../../nbs/train/datasets.ipynb #69a18a5f
 def _local_images(name: str, part: _Part) -> Dataset | None:
     if (folder := local_path(f"raw/{name}")) is None:
         return None
@@ -182,16 +183,16 @@ def _fetch_archives(name: str, root: Path) -> None:
 
 def _download_images(name: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as root:
+    with scratch_folder(folder) as root:
         try:
-            _fetch_archives(name, Path(root))
+            _fetch_archives(name, root)
         except OSError as error:
             advice = f"If you have it, put torchvision's files in raw/{name} in a folder, and set TLFCC_DATA to that"
             if local := local_path(f"raw/{name}"):
                 advice = f"The copy in {local} lacks a file, or has one that fails its checksum"
             raise OSError(f"could not download {name}: {error}. {advice}") from error
         for part in ("train", "test"):
-            data = _by_torchvision(name, part, Path(root), unpack=True)
+            data = _by_torchvision(name, part, root, unpack=True)
             with atomic_path(folder / f"{part}.npz") as temporary:
                 np.savez(temporary, images=data.inputs.transpose(0, 2, 3, 1), labels=data.labels, classes=data.classes)
 
