@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['Key', 'EXPECTED', 'attempt', 'outcomes']
 
-# %% ../../nbs/reproduce/workers.ipynb #ef20caef
-import multiprocessing
+# %% ../../nbs/reproduce/workers.ipynb #298c90b2
+import multiprocessing.connection
 import os
+import signal
 import threading
 from collections.abc import Callable, Container, Generator, Hashable, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -29,13 +31,13 @@ def attempt(task: Callable[[], object]) -> Exception | None:
         return error.with_traceback(None)  # the frames would keep a failed network in memory
     return None
 
-# %% ../../nbs/reproduce/workers.ipynb #1936baab
-def _start_worker(jobs: int) -> None:
+# %% ../../nbs/reproduce/workers.ipynb #7c9b8570
+def _start_worker(jobs: int, lifeline: Any) -> None:
     def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        multiprocessing.connection.wait([lifeline])
+        os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.environ.setdefault("OMP_NUM_THREADS", str(max(machine()["cores"] // jobs, 1)))  # before torch is imported
     threading.Thread(target=follow_parent, daemon=True).start()
 
@@ -49,24 +51,26 @@ def outcomes(
     if jobs == 1 or not tasks:
         yield from ((key, attempt(task)) for key, task in tasks.items() if key not in dropped)
         return
-    from pebble import ProcessExpired, ProcessPool
-
-    context: Any = multiprocessing.get_context("spawn")  # CUDA forbids a fork
-    pool = ProcessPool(min(jobs, len(tasks)), initializer=_start_worker, initargs=(jobs,), context=context)
+    context = multiprocessing.get_context("spawn")  # CUDA forbids a fork
+    lifeline, alive = context.Pipe(duplex=False)
     waiting = (key for key in tasks if key not in dropped)
-    running: dict[Future[object], Key] = {}
-    try:
+    running: dict[Future[object], tuple[Key, ProcessPoolExecutor]] = {}
+    idle: list[ProcessPoolExecutor] = []
+    with lifeline, ExitStack() as workers, alive:
         while True:
-            running |= {pool.schedule(tasks[key]): key for key in islice(waiting, jobs - len(running))}
+            for key in islice(waiting, jobs - len(running)):
+                if not idle:
+                    idle.append(workers.enter_context(ProcessPoolExecutor(1, context, _start_worker, (jobs, lifeline))))
+                worker = idle.pop()
+                running[worker.submit(tasks[key])] = key, worker
             if not running:
                 break
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            error = future.exception()
-            if isinstance(error, ProcessExpired):
-                error = RuntimeError(f"its worker process ended abruptly, with code {error.exitcode}")
+            (key, worker), error = running.pop(future), future.exception()
+            if isinstance(error, BrokenExecutor):
+                error = RuntimeError("its worker process ended abruptly")
+            else:
+                idle.append(worker)
             if error and not isinstance(error, EXPECTED):
                 raise error
-            yield running.pop(future), error
-    finally:
-        pool.stop()
-        pool.join()
+            yield key, error
