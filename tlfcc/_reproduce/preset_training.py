@@ -62,7 +62,7 @@ def _augment(preset: Preset, train: Dataset) -> Augment | None:
     mean, std = (tuple((of(images, axis=(0, 2, 3), dtype=float) / 255).tolist()) for of in (np.mean, np.std))
     return Augment(mean, std, padding=0 if on_disk else 4, flip=not preset.sources and preset.data != "svhn")
 
-# %% ../../nbs/reproduce/preset_training.ipynb #1615ab5d
+# %% ../../nbs/reproduce/preset_training.ipynb #12fe2008
 _LADE = {"cifar100": (0.1, 0.01), "imagenet": (0.05, 0.5)}
 
 
@@ -96,7 +96,7 @@ def train_job(job: Job, device: str | None = None, progress: bool = True) -> Non
     )
 
     def logits(data: Dataset) -> Array:
-        probs = np.asarray(predict(classifier, data, batch_size=128, workers=workers).probs)
+        probs = np.asarray(predict(classifier, data, probabilities=False, batch_size=128, workers=workers).probs)
         return np.asarray(np.log(np.maximum(probs, 1e-300)), np.float32)
 
     mix = np.bincount(train.labels, minlength=len(train.classes)) / len(train)

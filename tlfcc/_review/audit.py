@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEVEL', 'WIDTH', 'rate_p_value', 'effective_rows', 'sums', 'error_p_value', 'Audit', 'Sample', 'audit']
 
-# %% ../../nbs/review/audit.ipynb #4d569f6a
+# %% ../../nbs/review/audit.ipynb #60a9bb35
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +14,6 @@ import numpy as np
 from .._base.percent import percent
 from .._base.portable import Portable
 from .._base.types import Array
-from .._base.warning import warn
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.state import Adapted
 from .._inputs.arrays import factorize, name_key, show, to_floats, to_numpy
@@ -134,7 +133,7 @@ class Audit(Portable):
             lines.append(f"  and {len(doubtful) - 10:,} more in .table")
         return "\n".join([*lines, f"  Brier score: {self.brier[0]:.4f} raw, {self.brier[1]:.4f} calibrated"])
 
-# %% ../../nbs/review/audit.ipynb #d7d3fb0a
+# %% ../../nbs/review/audit.ipynb #404c259d
 class Sample(NamedTuple):
     """The labelled rows: parallel arrays."""
 
@@ -161,7 +160,12 @@ def _sample(calibrator: TLFCC, given: Predictions, rows: Rows, labels: Any, weig
     rows, names = Rows._make(None if x is None else x[known] for x in rows), values.ravel()[known]
     correct, new = rows.predicted == truth, truth == len(classes)
     if new.any() and not adapted.known.unseen:
-        warn(f"the labels have classes that the source lacks: {show(factorize(names[new])[0])}")
+        predicted = set(map(name_key, factorize(given.predicted)[0]))
+        if strange := [name for name in factorize(names[new])[0] if name_key(name) not in predicted]:
+            raise ValueError(
+                f"the labels have values that are no class of the source: {show(strange)}. If they mean that a row "
+                "has no label, use None or NaN; if they are new classes, audit a TLFCC(unseen=True)"
+            )
     for row in np.flatnonzero(correct & new):  # two classes that the source never saw share a code, but may differ
         correct[row] = name_key(names[row]) == name_key(given.predicted[known[row]])
     weight = weight[known] / chance

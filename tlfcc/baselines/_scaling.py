@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['fit_scaling', 'scaled', 'TemperatureScaling', 'BCTS', 'fit_isotonic', 'Isotonic']
 
-# %% ../../nbs/baselines/scaling.ipynb #62bf6941
+# %% ../../nbs/baselines/scaling.ipynb #613045cc
 import numpy as np
 from scipy.special import softmax
 
 from .._base.types import Array
-from .._base.warning import warn
 from .._inputs.classes import Rows
 from ._base import Baseline, vectors, with_confidence
 
-# %% ../../nbs/baselines/scaling.ipynb #acea1692
+# %% ../../nbs/baselines/scaling.ipynb #3485cf65
 def fit_scaling(logits: Array, labels: Array, with_bias: bool) -> tuple[float, Array]:
     """The temperature and the centred biases that minimise the negative log-likelihood."""
     from scipy.optimize import minimize
@@ -42,7 +41,7 @@ def fit_scaling(logits: Array, labels: Array, with_bias: bool) -> tuple[float, A
     start, bounds = np.append(1.0, np.zeros(len(free))), [(1e-3, 1e3)] + [(None, None)] * len(free)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-11, "gtol": 1e-6})
     if not best.success and np.abs(best.jac).max() > 1e-3:
-        warn(f"temperature scaling did not converge: {best.message}")
+        raise ValueError(f"temperature scaling found no best fit to these scores ({best.message}): use Isotonic")
     return float(1 / best.x[0]), biases(best.x)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['to_prior', 'weight_type', 'logits_of', 'by_row', 'Classifier']
 
-# %% ../../nbs/train/classifier.ipynb #5948463a
+# %% ../../nbs/train/classifier.ipynb #b2154575
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,11 +14,10 @@ import torch
 from torch import Tensor, nn
 
 from .._base.types import Array
-from .._base.warning import warn
 from .._inputs.arrays import name_key, show
 from ._batches import Augment, to_tensor
 
-# %% ../../nbs/train/classifier.ipynb #cc48f75f
+# %% ../../nbs/train/classifier.ipynb #5dd067ed
 def to_prior(values: Any, name: str, classes: Sequence[Any] | None = None) -> Array:
     """Counts or shares of the classes, as shares. A dict or a Series is read by its keys: `classes`, or numbers."""
     if hasattr(values, "keys"):
@@ -31,8 +30,8 @@ def to_prior(values: Any, name: str, classes: Sequence[Any] | None = None) -> Ar
                 "pass its values as a list, in the order of the model's outputs"
             )
         if absent := [key for key in order if key not in named]:
-            warn(f"{name} leaves out {show(absent)}, which will never be predicted: give 0 to mean that")
-        values = [named.get(key, 0) for key in order]
+            raise ValueError(f"{name} leaves out {show(absent)}: give each class a share, 0 if it never occurs")
+        values = [named[key] for key in order]
     shares = to_tensor(values, name).cpu().double().numpy()
     if shares.ndim != 1 or not np.isfinite(shares).all() or (shares < 0).any() or shares.sum() == 0:
         raise ValueError(f"{name} must hold a count or a share, 0 or more, for each class, not {shares}")
@@ -66,7 +65,7 @@ def by_row(logits: Tensor, inputs: Any) -> Tensor:
         raise ValueError(f"the model gave {logits.numel()} values for a batch of {len(inputs)} rows")
     return logits.reshape(-1, 1)
 
-# %% ../../nbs/train/classifier.ipynb #ab99e0b8
+# %% ../../nbs/train/classifier.ipynb #83b17653
 class Classifier(nn.Module):
     """A trained `network`, its `train_prior`, and the mean training `losses` of its epochs."""
 
@@ -114,9 +113,11 @@ class Classifier(nn.Module):
         return inputs.to(memory_format=self._layout) if inputs.ndim == 4 else inputs
 
     def _check_scale(self, inputs: Any) -> None:
-        """Warn of images that normalising leaves far from 0. It waits for the device, so `forward` does not call it."""
-        if self._normalise and isinstance(inputs, Tensor) and abs(float(self._prepare(inputs).float().mean())) > 10:
-            warn("the images are far from augment's mean: give them as uint8, or as floats from 0 to 1")
+        """Refuse images on another scale than the mean's. It waits for the device, so `forward` does not call it."""
+        if self._normalise and isinstance(inputs, Tensor) and inputs.is_floating_point() and inputs.abs().max() > 1:
+            distance = abs(float(self._prepare(inputs).float().mean()))
+            if distance > 10:
+                raise ValueError("the images are far from augment's mean: give them as uint8, or as floats from 0 to 1")
 
     def forward(
         self,

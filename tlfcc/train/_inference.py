@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['prior_offset', 'keeps_order', 'input_batches', 'inputs_of', 'run_batch', 'evaluating', 'predict']
 
-# %% ../../nbs/train/inference.ipynb #9019d19a
+# %% ../../nbs/train/inference.ipynb #dd006939
+import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
@@ -13,11 +14,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit, softmax
 from torch import Tensor, nn
 from torch.utils.data import BatchSampler, DataLoader, Dataset, IterableDataset, SequentialSampler
 
 from .._base.types import Array
-from .._base.warning import warn
 from .._inputs.predictions import Predictions
 from ._batches import to_tensor, unpack
 from ._classifier import Classifier, by_row, logits_of, to_prior, weight_type
@@ -37,7 +38,7 @@ def prior_offset(model: nn.Module, prior: Any, classes: Any = None) -> Array:
         offset = np.log(target / np.where(source > 0, source, 1))
     return np.where(target > 0, offset, -1e30)  # finite, and still probability 0
 
-# %% ../../nbs/train/inference.ipynb #fad9b47a
+# %% ../../nbs/train/inference.ipynb #443961d2
 def keeps_order(loader: DataLoader[Any]) -> bool:
     """Whether a loader is sure to give every row once, in order."""
     batches: Any = loader.batch_sampler
@@ -55,12 +56,17 @@ def keeps_order(loader: DataLoader[Any]) -> bool:
 def input_batches(data: Any, batch_size: int, workers: int) -> Iterable[Any]:
     """Whatever was given, as batches."""
     data = unpack(data, training=False)
-    if isinstance(data, Dataset):
+    if isinstance(data, Dataset):  # each worker would read a stream from its start, or in an order of its own
+        workers = 0 if isinstance(data, IterableDataset) else workers
         return DataLoader(data, batch_size, num_workers=workers, generator=torch.Generator())
-    if isinstance(data, DataLoader):
-        if not keeps_order(data):
-            warn("the loader shuffles, samples or drops rows, so the predictions may not line up with your labels")
-        return data
+    if isinstance(loader := getattr(data, "iterable", data), DataLoader):  # perhaps inside a progress bar
+        if not keeps_order(loader):
+            raise ValueError(
+                "the loader shuffles, samples, repeats or drops rows, so the predictions would not line up with your "
+                "labels: pass its .dataset, or a loader with no shuffle, sampler or drop_last, and for an "
+                "IterableDataset at most one worker"
+            )
+        return loader
     if isinstance(data, tuple) and len(data) == 2:
         if len(data[0]) != len(data[1]) or np.ndim(data[1]) != 1:
             raise ValueError("a tuple is read as (inputs, labels), with one label per row: pass batches as a list")
@@ -73,11 +79,24 @@ def input_batches(data: Any, batch_size: int, workers: int) -> Iterable[Any]:
     raise TypeError(f"data must be an array, a Dataset or an iterable of batches, not {type(data).__name__}")
 
 
-def inputs_of(batch: Any) -> Any:
+def _takes_one_input(model: nn.Module) -> bool:
+    while isinstance(model, Classifier | nn.DataParallel | nn.parallel.DistributedDataParallel):
+        model = model.network if isinstance(model, Classifier) else model.module
+    try:
+        first, *others = inspect.signature(getattr(model, "_orig_mod", model).forward).parameters.values()
+    except ValueError:  # a scripted model has no signature
+        return False
+    return not others and first.kind is not first.VAR_POSITIONAL
+
+
+def inputs_of(batch: Any, model: nn.Module) -> Any:
     """The part of a batch that the model is given."""
     if isinstance(batch, tuple | list) and not isinstance(batch[0], str):
-        if len(batch) > 2 and not isinstance(batch[0], int | float):
-            warn("the model is given only the first item of each batch: to pass several, make the batch a dict")
+        if len(batch) > 2 and not isinstance(batch[0], int | float) and not _takes_one_input(model):
+            raise ValueError(
+                f"a batch has {len(batch)} items, and the model could take more than the first: make each batch a "
+                "dict of its arguments, or (inputs, labels)"
+            )
         batch = batch[0]
     if isinstance(batch, int | float):
         raise TypeError("a list is read as a list of batches: pass rows as one array")
@@ -98,7 +117,7 @@ def run_batch(model: nn.Module, batch: Any, device: torch.device, dtype: torch.d
             return values
         return values.to(device, dtype if values.is_floating_point() else None)
 
-    inputs = inputs_of(batch)
+    inputs = inputs_of(batch, model)
     if isinstance(inputs, Mapping):
         inputs = {key: move(value) for key, value in inputs.items() if key not in ("label", "labels")}
         outputs = model(**inputs)
@@ -121,15 +140,18 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         for module, mode in modes.items():
             module.training = mode
 
-# %% ../../nbs/train/inference.ipynb #f3ee8d51
-def _warn_of_probabilities(model: nn.Module, logits: Array) -> None:
+# %% ../../nbs/train/inference.ipynb #2de2ed7c
+def _refuse_probabilities(model: nn.Module, logits: Array) -> None:
     advice = "pass probabilities=True"
     if isinstance(model, Classifier):  # undo what it added to its network's outputs
         logits, advice = logits - model._offset.cpu().double().numpy(), "leave out the network's last layer"
         logits = logits[:, 1:] if logits.shape[1] == 2 and not logits[:, 0].any() else logits
-    in_range = len(logits) >= 10 and logits.min() >= -1e-6 and logits.max() <= 1 + 1e-6
-    if in_range and (logits.size == len(logits) or np.allclose(logits.sum(axis=1), 1, atol=0.01)):
-        warn(f"the model's outputs look like probabilities, but were read as logits: {advice}")
+    in_range = logits.min() >= -1e-6 and logits.max() <= 1 + 1e-6
+    if in_range and (len(logits) >= 10 or logits.shape[1] > 1 and np.allclose(logits.sum(axis=1), 1, atol=1e-3)):
+        raise ValueError(
+            f"the model's outputs are all between 0 and 1. If they are probabilities, {advice}; if they are logits, "
+            "pass probabilities=False"
+        )
 
 
 def predict(
@@ -138,9 +160,9 @@ def predict(
     *,
     prior: Any = None,  # the class mix to predict for, in order or by class, by PCS or LADE; needs a `Classifier`
     classes: Any = None,  # the name of each output
-    probabilities: bool = False,  # whether the model ends in a softmax or a sigmoid
+    probabilities: bool | None = None,  # whether it ends in a softmax or a sigmoid; needed if all outputs are 0 to 1
     batch_size: int = 512,  # where `data` is not in batches already
-    workers: int = 0,  # processes that read a `Dataset`
+    workers: int = 0,  # processes that read a map-style `Dataset`
     progress: bool = False,  # show a progress bar
 ) -> Predictions:
     """The model's predictions for every row of `data`, in order, ready for a calibrator."""
@@ -161,6 +183,9 @@ def predict(
     if probabilities:
         return Predictions.from_probs(outputs, classes)
     logits = outputs.double().numpy()
-    _warn_of_probabilities(model, logits)
+    if probabilities is None:
+        _refuse_probabilities(model, logits)
     logits += offset
+    if logits.min() >= 0 and logits.max() < 2:  # `from_logits` might doubt these, and no precision is at stake
+        return Predictions.from_probs(expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1), classes)
     return Predictions.from_logits(logits, classes)

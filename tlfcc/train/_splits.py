@@ -17,7 +17,7 @@ from .._base.warning import warn
 from .._data.shifts import binary_prior, hold_out, long_tail, stratified
 from ._datasets import Dataset
 
-# %% ../../nbs/train/splits.ipynb #e7294cb9
+# %% ../../nbs/train/splits.ipynb #0ac04a3f
 class Splits(NamedTuple):
     """Three sets of rows that do not overlap."""
 
@@ -48,7 +48,10 @@ def _check_apart(train: Dataset, test: Dataset) -> None:
         raise ValueError("the source domain and the test set are the same rows, so the splits would overlap")
     seen, others = ([hash(np.asarray(row).tobytes()) for row in data.inputs] for data in (train, test))
     if others and (share := np.isin(others, seen).mean()) > 0.05:
-        warn(f"{share:.0%} of the test set's rows are also in the source domain, so the splits may overlap")
+        raise ValueError(
+            f"{share:.0%} of the test set's rows are also in the source domain, so the splits would overlap: "
+            "drop those rows from one of the two"
+        )
 
 # %% ../../nbs/train/splits.ipynb #73cedc9c
 def balanced_test_split(

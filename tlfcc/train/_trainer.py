@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['SECONDS_BETWEEN_WRITES', 'wrap_network', 'describe_run', 'describe_start', 'Run', 'complete', 'fit_classifier']
 
-# %% ../../nbs/train/trainer.ipynb #3c9bbd12
+# %% ../../nbs/train/trainer.ipynb #af0e4df2
 import dataclasses
 import hashlib
 import math
 import os
+import re
 import time
 from contextlib import nullcontext
 from pathlib import Path
@@ -19,7 +20,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from .._base.warning import warn
 from ._batches import Augment, DatasetRows, TensorRows, batch_bounds, digest, open_rows, plan_epoch
 from ._checkpoints import read_checkpoint, write_checkpoint
 from ._classifier import Classifier, logits_of
@@ -31,7 +31,7 @@ from ._models import OWN_NETWORKS
 from ._recipe import Recipe, learning_rate
 from ._step import Objective, Step
 
-# %% ../../nbs/train/trainer.ipynb #d273363b
+# %% ../../nbs/train/trainer.ipynb #0aebf1f9
 def wrap_network(
     network: nn.Module, rows: TensorRows | DatasetRows, recipe: Recipe, augment: Augment | None
 ) -> Classifier:
@@ -52,7 +52,7 @@ def wrap_network(
     if outputs.ndim != 2 or outputs.shape[1] < 2:
         raise ValueError(f"the model must give a logit for each of 2 or more classes, not shape {tuple(outputs.shape)}")
     if outputs.min() >= 0 and ((outputs.double().sum(dim=1) - 1).abs() < 1e-5).all():
-        warn("the model seems to end in a softmax, but the loss needs logits: leave that layer out")
+        raise ValueError("the model seems to end in a softmax, but the loss needs logits: leave that layer out")
     if (largest := int(rows.labels.max())) >= outputs.shape[1]:
         raise ValueError(f"a label is {largest}, but the model's classes are 0 to {outputs.shape[1] - 1}")
     return Classifier(network, rows.labels.bincount(minlength=outputs.shape[1]), augment, recipe.loss == "lade")
@@ -75,8 +75,8 @@ def describe_run(
 
 
 def describe_start(network: nn.Module) -> dict[str, str]:
-    """What two runs are expected to share, though they need not."""
-    options = repr([layer.extra_repr() for layer in network.modules()])
+    """Fingerprints of the network as it is before training."""
+    options = re.sub(r" at 0x\w+", "", repr([layer.extra_repr() for layer in network.modules()]))
     weights = digest(*(values.detach() for values in network.parameters()))
     return {"starting weights": weights, "layer options": hashlib.sha256(options.encode()).hexdigest()[:16]}
 
@@ -122,7 +122,7 @@ class Run:
             )
         return loss
 
-# %% ../../nbs/train/trainer.ipynb #9d179e5c
+# %% ../../nbs/train/trainer.ipynb #3b17e846
 SECONDS_BETWEEN_WRITES = 2  # a small network's epoch can be shorter than a write
 
 
@@ -133,13 +133,14 @@ def complete(run: Run, path: Path | None, progress: bool) -> None:
     network, losses, leader = run.classifier.network, run.classifier.losses, run.group.rank == 0
     settings = describe_run(network, run.rows, run.recipe, run.augment, run.seed) if path or run.group.joined else {}
     run.group.require_same(settings)
-    start = describe_start(network) if path and leader else {}
+    start: dict[str, str] = {}
 
     def earlier() -> dict[str, Any] | None:
         if path is None:
             return None
         path.parent.mkdir(parents=True, exist_ok=True)
-        return read_checkpoint(path, settings, start) if path.exists() else None
+        start.update(describe_start(network) | run.rows.read_fingerprint())
+        return read_checkpoint(path, settings, start, dict(network.named_parameters())) if path.exists() else None
 
     if state := run.group.from_leader(earlier):
         start = state.get("start", {})
