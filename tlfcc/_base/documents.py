@@ -21,7 +21,7 @@ from .atomic import atomic_path
 from .types import Array
 
 # %% ../../nbs/base/documents.ipynb #a12573d9
-VERSION = 2
+VERSION = 3
 FORMATS = ("tlfcc.calibrator", "tlfcc.summary", "tlfcc.monitor")
 
 

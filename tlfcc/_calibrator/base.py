@@ -9,6 +9,7 @@ __all__ = ['NotFittedError', 'not_fitted', 'Stateful']
 import inspect
 import os
 import sys
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -41,27 +42,30 @@ def not_fitted(message: str) -> NotFittedError:
 
 # %% ../../nbs/calibrator/base.ipynb #debdccc0
 def _from_fit(fitted: Fitted) -> dict[str, Any]:
-    source, table = fitted.source, fitted.source.table
+    source = fitted.source
     return {
         "_fitted": fitted,
         "classes_": source.binning.classes.names.copy(),
         "n_source_": source.n_rows,
-        "source_accuracy_": float(table.count[table.label == table.predicted].sum() / table.count.sum()),
-        "source_class_mix_": table.label_counts / table.count.sum(),
+        "source_accuracy_": source.accuracy,
+        "source_class_mix_": source.mix.copy(),
         "warnings_": list(fitted.warnings),
     }
 
 
+_ESTIMATES: dict[str, Callable[[Adapted], Any]] = {  # these need the draws, so each waits until it is asked for
+    "accuracy_": lambda adapted: adapted.estimates.accuracy,
+    "precision_": lambda adapted: adapted.estimates.precision.copy(),
+    "class_mix_": lambda adapted: adapted.estimates.class_mix.copy(),
+    "unseen_share_": lambda adapted: adapted.estimates.unseen_share,
+    "calibration_error_": lambda adapted: adapted.calibration_error,
+    "mean_confidence_": lambda adapted: adapted.mean_confidence,
+}
+
+
 def _from_adapt(adapted: Adapted) -> dict[str, Any]:
-    found = adapted.estimates
     return {
         "_adapted": adapted,
-        "accuracy_": found.accuracy,
-        "precision_": found.precision.copy(),
-        "class_mix_": found.class_mix.copy(),
-        "unseen_share_": found.unseen_share,
-        "calibration_error_": found.calibration_error,
-        "mean_confidence_": found.mean_confidence,
         "predicted_counts_": adapted.counts.table[:-1].sum(axis=1),
         "n_target_": adapted.counts.n_rows,
         "warnings_": adapted.fitted.warnings + adapted.warnings,
@@ -90,11 +94,16 @@ class Stateful(Parameters, Portable):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
+            if name in _ESTIMATES and "_adapted" in vars(self):
+                return vars(self).setdefault(name, _ESTIMATES[name](self._adapted))
             if name not in (*Stateful.__annotations__, "confusion_matrix_"):
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             if "_fitted" in vars(self):
                 raise not_fitted("this calibrator is not adapted to a target yet: call adapt(target) first")
             raise not_fitted("this calibrator is not fitted yet: call fit(source, labels), then adapt(target)")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(_ESTIMATES if "_adapted" in vars(self) else ())})
 
     @cached_property
     def _notes(self) -> Content:
@@ -112,7 +121,7 @@ class Stateful(Parameters, Portable):
     @property
     def confusion_matrix_(self) -> Array:
         """(true, predicted) shares of the target. Each row sums to its `class_mix_`."""
-        return self._adapted.confusion.matrix(self._adapted.estimates.class_mix)
+        return self._adapted.confusion()
 
     def save(
         self,

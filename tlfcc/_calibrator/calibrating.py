@@ -8,6 +8,7 @@ __all__ = ['check_share', 'check_draws', 'Calibrator']
 # %% ../../nbs/calibrator/calibrating.ipynb #84aab2b0
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 from warnings import catch_warnings
@@ -30,8 +31,9 @@ from .._model.binning import Binning
 from .._model.diagnostics import warn_about_later_rows, warn_about_source
 from .._model.intervals import Intervals, check_level
 from .._model.labels import label_chances
+from .._model.repeats import count_repeats, without_repeats
+from .._model.scale import find_zoom
 from .._model.source import fit_source
-from .._model.target import Knowledge
 
 if TYPE_CHECKING:
     pass
@@ -82,10 +84,20 @@ def _weighted_source(source: Any, labels: Any, sample_weight: Any) -> tuple[Clas
     kept = labelled_rows(source, labels)
     weight = to_weights(sample_weight if kept is None else to_weights(sample_weight, len(kept))[kept], len(codes))
     if not (used := weight > 0).all():
-        rows, codes, weight = Rows._make(None if x is None else x[used] for x in rows), codes[used], weight[used]
+        rows, codes, weight = rows.take(used), codes[used], weight[used]
     return classes, rows, codes, weight if np.ptp(weight) else None
 
 # %% ../../nbs/calibrator/calibrating.ipynb #17b73b21
+def _distinct(rows: Rows, codes: Array, weight: Array | None) -> tuple[Rows, Array, Array | None]:
+    """The source with each repeated row once, weighted by its copies."""
+    if (repeats := count_repeats(rows, codes)) == 1:
+        return rows, codes, weight
+    kept, weight = without_repeats(rows, codes, np.ones(len(codes)) if weight is None else weight, repeats)
+    if repeats >= 1.5:
+        warn(f"source rows seem to be duplicated, about {repeats:.1f} times each, so copies count as weights and not as new evidence")
+    return rows.take(kept), codes[kept], weight
+
+
 class Calibrator(Stateful):
     """The half of `TLFCC` that fits, adapts and calibrates."""
 
@@ -106,8 +118,10 @@ class Calibrator(Stateful):
                 source = _with_positive(source, labels, params["positive"])
             classes, rows, codes, weight = _weighted_source(source, labels, sample_weight)
             binning = Binning(classes, None, solver.edges, *_decision(classes, params["threshold"], params["positive"]))
-            model = fit_source(binning, binning.decided(rows), codes, weight, solver.vectors, solver.by_row)
-            warn_about_source(model)
+            rows, codes, weight = _distinct(binning.decided(rows), codes, weight)
+            binning = replace(binning, zoom=find_zoom(rows, len(classes))) if solver.by_row else binning
+            model, table = fit_source(binning, rows, codes, weight, solver.vectors, solver.by_row)
+            warn_about_source(classes.names, table)
         return self._install(Fitted(params, model, warnings), None)
 
     def summarize(
@@ -143,8 +157,7 @@ class Calibrator(Stateful):
                 counts = count_batch(binning, target, labels, label_chance)
             if labels is not None and not len(counts.labelled.weight):
                 warn("labels has no label in any row, so the estimates use none")
-            known = Knowledge(bool(fitted.params.get("unseen") or (counts.labelled.outcome == 2).any()), mix)
-            return self._install(fitted, adapt_to(fitted, counts, known, warnings))
+            return self._install(fitted, adapt_to(fitted, counts, fitted.knowledge(counts, mix), warnings))
 
     def _rows(self, rows: Any) -> Rows:
         adapted = self._adapted
@@ -170,7 +183,7 @@ class Calibrator(Stateful):
         rows: Any,  # whole vectors or binary scores from the target's distribution
     ) -> Array:
         """Each class's probability, in the order of `classes_`. Any shortfall from 1 is the chance of a new class."""
-        return self._by_class("predict_proba").row_map.probabilities(self._rows(rows))
+        return self._by_class("predict_proba").probabilities(self._rows(rows))
 
     def curve(
         self,

@@ -46,6 +46,7 @@ class TLFCC(Calibrator):
         self,
         solver: str = "auto",  # "auto", "joint", "pooled" or "paper"
         *,
+        shift: str = "any",  # "any" if the class mix, the scores or the population may have changed; "label" if only the mix
         unseen: bool = False,  # whether the target may hold classes that the source lacks
         threshold: float | None = None,  # two classes: the raw score from which the model predicts the positive one
         positive: Any = None,  # two classes: which that is; by default the second, or 1 of 0 and 1
@@ -58,18 +59,15 @@ class TLFCC(Calibrator):
         gamma: float = 0.0005,  # paper solver: Eq. 30's least gap between the right and wrong rows' histograms
     ) -> None:
         self.solver, self.unseen, self.threshold, self.positive = solver, unseen, threshold, positive
+        self.shift = shift
         self.bins, self.density, self.smoother, self.poles = bins, density, smoother, poles
         self.reading, self.tau, self.gamma = reading, tau, gamma
 
-    def _promising(self, unrepaired: str = "") -> Adapted:
-        """The adapted state, with a warning if label shift failed. Labels do not repair what is `unrepaired`."""
+    def _promising(self) -> Adapted:
+        """The adapted state, with a warning if it assumes label shift and the check of that failed."""
         adapted = self._adapted
-        correction = adapted.target.correction
-        if unrepaired and correction and correction.trust < 0.05:
-            warn(f"the target labels contradict label shift, but {unrepaired} still rest on it")
-        elif adapted.check.passed is False:
-            repaired = adapted.known.unseen or correction
-            advice = "It holds as far as labels or new classes repair that" if repaired else "Confirm it with labels"
+        if adapted.check.passed is False and not (adapted.known.any_shift or len(adapted.counts.labelled.weight)):
+            advice = "It holds as far as new classes explain that" if adapted.known.unseen else "Confirm it with labels"
             warn(f"this promise assumes label shift, and the check failed (p = {adapted.check.p_value:.2g}). {advice}")
         return adapted
 
@@ -86,22 +84,27 @@ class TLFCC(Calibrator):
         `roc_auc` and `average_precision` need every class's score, and are NaN for top labels.
         """
         seed = check_draws(level, seed)
-        areas = "roc_auc and average_precision" if self._adapted.source.ranks else ""
-        return performance_table(self._promising(areas), level, by_class, seed)
+        return performance_table(self._promising(), level, by_class, seed)
 
     def select(
         self,
-        precision: float,  # the share of the rows taken that must be good
+        precision: float | None = None,  # the share of the rows taken that must be good
         *,
+        recall: float | None = None,  # or the share of the good rows that must be taken
+        share: float | None = None,  # or the share of all rows that may be taken
         positive: Any = None,  # a class to alert on; by default a row is good if its prediction is right
-        level: float = 0.9,  # the confidence that the precision is reached on the target's population
+        level: float = 0.9,  # the confidence that the precision or the recall is reached on the target's population
         seed: int = 0,  # for the posterior's draws
     ) -> Rule:
-        """The widest cut on the calibrated probability that reaches a precision. If none does, it takes no row."""
+        """A cut on the calibrated probability: the widest that reaches a precision, the narrowest that reaches a
+        recall, or the widest within a share of the rows. If there is none, the rule takes no row."""
         seed = check_draws(level, seed)
-        classes = self._promising().source.binning.classes
+        goals = {name: x for name, x in (("precision", precision), ("recall", recall), ("share", share)) if x is not None}
+        if len(goals) != 1:
+            raise ValueError(f"select needs one of precision, recall and share, but was given {' and '.join(goals) or 'none'}")
+        [(goal, asked)], classes = goals.items(), self._promising().source.binning.classes
         code = None if positive is None else class_code(classes, positive, "positive")
-        return find_rule(copy.copy(self), check_share(precision, "precision"), code, level, seed)
+        return find_rule(copy.copy(self), goal, check_share(asked, goal), code, level, seed)
 
     def predict(
         self,
@@ -111,7 +114,7 @@ class TLFCC(Calibrator):
         return_cost: bool = False,  # also return each decision's expected cost
     ) -> Any:
         """The class with the least expected cost. A new class costs as much as the worst mistake for that decision."""
-        probs = self._by_class("predict").row_map.probabilities(self._rows(rows), "predict")
+        probs = self._by_class("predict").probabilities(self._rows(rows), "predict")
         classes = self._fitted.source.binning.classes
         if costs is None:
             expected = 1 - probs
@@ -130,7 +133,7 @@ class TLFCC(Calibrator):
         """(n, K) whether each class is in each row's set. No set is empty. The promise is for rows of known classes."""
         self._by_class("predict_set")
         return prediction_sets(
-            self._promising("prediction sets"), self._rows(rows), check_share(coverage, "coverage"), by_class
+            self._promising(), self._rows(rows), check_share(coverage, "coverage"), by_class
         )
 
     def lookup_table(

@@ -10,53 +10,63 @@ from dataclasses import fields, replace
 from typing import Any
 
 from .._base.documents import checksum
-from .state import Adapted, Fitted
+from .solvers import Estimates
+from .state import Adapted, Fitted, Stored
 from .._inputs.classes import Classes
 from .._model.assumption import NOT_MADE, AssumptionCheck, Misfit
 from .._model.binning import Binning, Counts, Labelled
-from .._model.estimates import Estimates
+from .._model.change import Change, Hypothesis, Prior
 from .._model.mixture import Mixture
-from .._model.ranks import RankTable
-from .._model.rivals import RivalTable
-from .._model.source import SourceModel, VectorCells
-from .._model.tables import SourceTable
-from .._model.target import Correction, Knowledge, TargetModel
+from .._model.projection import TargetMap
+from .._model.ranks import Ranks
+from .._model.scale import Zoom
+from .._model.sketches import SourceSketches
+from .._model.source import SourceModel, TopLabels
+from .._model.tables import Bands
+from .._model.target import Knowledge, Target
 from .._model.vectors import VectorMap
 
-# %% ../../nbs/calibrator/formats.ipynb #a5b0b478
+# %% x
 Content = dict[str, Any]
 
 KEYS: dict[Any, str] = {
     VectorMap: "floor link bias matrix correction takes_zeros",
-    Binning: "classes vectors paper_edges threshold positive",
-    SourceTable: "n_classes label predicted bin count square",
-    Mixture: "rows own cell label chance rest background",
-    VectorCells: "mixture cell label predicted count square",
-    RivalTable: "label predicted bin rival level cell label_bin count square",
-    RankTable: "column label bin count square",
-    SourceModel: "binning n_rows table paper_right paper_wrong cells rivals ranks binary repeats ceilings",
-    Labelled: "predicted bin rival level outcome label weight square",
-    Counts: "table cells rivals paper confidence labelled",
-    Knowledge: "unseen mix mix_draws",
-    Correction: "levels slope new_fraction trust blame",
-    TargetModel: "weights new new_share log_odds correction reweighted",
+    Zoom: "centre scale mirrored",
+    Binning: "classes vectors paper_edges threshold positive zoom",
+    Bands: "of_bin centres",
+    Mixture: "rows own cell label chance rest background design",
+    TopLabels: "rows log_odds bands mixture",
+    Ranks: "hits misses floors",
+    SourceSketches: "rows log_odds share lesser",
+    SourceModel: "binning n_rows class_rows mix even accuracy paper_right paper_wrong top binary ranks sketches "
+    "vector_mixture ceilings",
+    Labelled: "predicted bin calibrated rival level label weight square",
+    Counts: "table cells sketches paper confidence labelled ranked",
+    Hypothesis: "chance mix move tilt misfit meaning new",
+    Change: "mix move crowd new level lead size stretch tilt novelty fresh slope bend",
+    Prior: "hypothesis mean scale",
+    TargetMap: "weights new log_odds offsets on_predicted new_fraction",
     Misfit: "predicted low high observed expected",
-    Estimates: "accuracy precision class_mix unseen_share calibration_error mean_confidence",
+    Estimates: "accuracy precision class_mix unseen_share",
 }
 PARTS: dict[tuple[Any, str], Any] = {
     (Binning, "classes"): Classes,
     (Binning, "vectors"): VectorMap,
-    (VectorCells, "mixture"): Mixture,
+    (Binning, "zoom"): Zoom,
+    (TopLabels, "bands"): Bands,
+    (TopLabels, "mixture"): Mixture,
     (SourceModel, "binning"): Binning,
-    (SourceModel, "table"): SourceTable,
-    (SourceModel, "cells"): VectorCells,
-    (SourceModel, "rivals"): RivalTable,
-    (SourceModel, "ranks"): RankTable,
+    (SourceModel, "top"): TopLabels,
+    (SourceModel, "ranks"): Ranks,
+    (SourceModel, "sketches"): SourceSketches,
+    (SourceModel, "vector_mixture"): Mixture,
     (Counts, "labelled"): Labelled,
-    (TargetModel, "correction"): Correction,
+    (Prior, "hypothesis"): Hypothesis,
+    (Prior, "mean"): Change,
+    (Prior, "scale"): Change,
 }
 
-# %% ../../nbs/calibrator/formats.ipynb #b702b6ae
+
 def write(part: Any) -> Any:
     """A part of the model as plain dicts and arrays."""
     if isinstance(part, Classes):
@@ -95,16 +105,18 @@ def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) ->
     content = {"params": fitted.params, "warnings": fitted.warnings, "source": write(fitted.source), "notes": notes}
     if adapted is None:
         return content
-    check = adapted.check
+    check, known, ceilings = adapted.check, adapted.known, adapted.source.ceilings
     content["adapted"] = {
-        "ceilings": adapted.source.ceilings,
+        "rounded": None if ceilings is None else {"ceilings": ceilings, "top": write(adapted.source.top)},
         "counts": write(adapted.counts),
-        "known": write(adapted.known),
-        "free": None if adapted.free is adapted.target else write(adapted.free),
-        "target": write(adapted.target),
+        "known": {"any_shift": known.any_shift, "unseen": known.unseen, "mix": known.mix},
+        "priors": {str(i): write(prior) for i, prior in enumerate(known.priors)},
+        "map": write(adapted.map),
         "curve": adapted.pooled.log_odds,
         "check": [check.p_value, check.statistic, check.dof, list(map(write, check.misfits))] if check.dof else None,
         "estimates": write(adapted.estimates),
+        "calibration_error": adapted.calibration_error,
+        "mean_confidence": adapted.mean_confidence,
         "warnings": adapted.warnings,
     }
     return content
@@ -112,18 +124,15 @@ def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) ->
 
 def read_calibrator(content: Content) -> tuple[Fitted, Adapted | None, Content]:
     """The inverse of `write_calibrator`."""
-    fitted = Fitted(content["params"], read(SourceModel, content["source"]), content["warnings"])
+    fitted = Fitted(content["params"], source := read(SourceModel, content["source"]), content["warnings"])
     if not (state := content.get("adapted")):
         return fitted, None, content["notes"]
-    source = fitted.source if state["ceilings"] is None else replace(fitted.source, ceilings=state["ceilings"])
-    target, check = read(TargetModel, state["target"]), NOT_MADE
+    if rounded := state["rounded"]:
+        source = replace(source, ceilings=rounded["ceilings"], top=read(TopLabels, rounded["top"]))
+    check, priors = NOT_MADE, [read(Prior, state["priors"][str(i)]) for i in range(len(state["priors"]))]
     if state["check"]:
         p_value, statistic, dof, misfits = state["check"]
         check = AssumptionCheck(p_value, statistic, dof, tuple(read(Misfit, misfit) for misfit in misfits))
-    counts, known, free = (
-        read(Counts, state["counts"]),
-        read(Knowledge, state["known"]),
-        read(TargetModel, state["free"]),
-    )
-    found = read(Estimates, state["estimates"]), state["warnings"], state["curve"]
-    return fitted, Adapted(fitted, source, counts, known, free or target, target, check, *found), content["notes"]
+    target = Target(source, read(Counts, state["counts"]), Knowledge(**state["known"], priors=priors))
+    stored = Stored(read(Estimates, state["estimates"]), state["calibration_error"], state["mean_confidence"], state["curve"])
+    return fitted, Adapted(fitted, target, read(TargetMap, state["map"]), check, state["warnings"], stored), content["notes"]

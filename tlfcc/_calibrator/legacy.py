@@ -14,7 +14,6 @@ from typing import Any
 from .formats import Content, write
 from .._inputs.classes import Classes
 from .._model.assumption import AssumptionCheck
-from .._model.target import pool_classes
 
 # %% ../../nbs/calibrator/legacy.ipynb #a25f3dcd
 OLD_PATHS = {

@@ -12,7 +12,7 @@ import numpy as np
 
 from .formats import Content
 from .._inputs.arrays import name_key
-from .._model.rivals import rival_shape
+from .._model.sketches import sketch_shape as rival_shape
 
 # %% ../../nbs/calibrator/migrations.ipynb #c44cb966
 def _binning(old: Content, options: Content) -> Content:

@@ -23,9 +23,6 @@ from .formats import Content, check_same, write_calibrator
 from .state import Adapted, Fitted, adapt_to
 from .summary import Summary, count_batch
 from .._model.binning import Counts
-from .._model.drift import Drift, Paths, borrowed_mix, follow, with_own_paces
-from .._model.lasting import Block, Probes, watch
-from .._model.target import Knowledge, find_shift
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,42 +77,6 @@ def _counted(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Coun
     return counts
 
 
-def _borrow(fitted: Fitted, drift: Drift | None, counts: Counts) -> tuple[Knowledge, Drift | None, float, bool]:
-    """What is known of a period's mix, the state after it, the rows that it rests on, and whether it has changed."""
-    source = fitted.source.seen_as(counts)
-    known = Knowledge(bool(fitted.params.get("unseen") or (counts.labelled.outcome == 2).any()))
-    evidence = source.evidence(counts)
-    if not evidence.target.any():
-        return known, drift, counts.n_rows, False
-    with catch_warnings(action="ignore"), collect_warnings():
-        w, new = find_shift(source, evidence, known)
-    evidence = evidence if new is None else new.without()
-    after, pooled, changed = follow(drift, evidence, w)
-    if drift is None or "class_mix" not in fitted.solver.options:
-        return known, after, counts.n_rows, changed
-    mix, draws = with_own_paces(evidence, after, *borrowed_mix(evidence, after.paths, pooled, source.identified))
-    return replace(known, mix=mix, mix_draws=draws), after, max(after.paths.worth, counts.n_rows), changed
-
-# %% ../../nbs/calibrator/monitor.ipynb #f8b55406
-def _for_the_population(adapted: Adapted) -> Adapted:
-    """With the accuracy that the borrowed mix implies, which is steadier than that of the period's own rows."""
-    if adapted.known.mix is None:
-        return adapted
-    right = adapted.confusion.margins(adapted.estimates.class_mix.clip(1e-12))[0]
-    return replace(adapted, estimates=replace(adapted.estimates, accuracy=float(right.sum())))
-
-
-def _watch(probes: Probes, blocks: list[Block], adapted: Adapted) -> tuple[list[Block], bool]:
-    """Add a period to the evidence against label shift, at the resolution that its rows and the earlier ones have."""
-    source, table = adapted.source, adapted.counts.table[:-1]
-    mix = adapted.free.weights * source.mixture.prior
-    if source.ceilings is None:
-        earlier = np.pad(sum((block.table for block in blocks), 0 * table), [(0, 1), (0, 0)])
-        source = source.seen_as(replace(adapted.counts, table=adapted.counts.table + earlier))
-    probes = probes if source is probes.source else Probes(source)
-    return watch(probes, blocks, Block(1, table, mix / mix.sum() * table.sum()), adapted.check.p_value)
-
-# %% ../../nbs/calibrator/monitor.ipynb #1afb0a76
 class Monitor(Portable):
     """Follow a drifting class mix. Each period borrows as much from earlier ones as the unlabelled rows allow."""
 
@@ -126,9 +87,6 @@ class Monitor(Portable):
         if not isinstance(calibrator, TLFCC):
             raise TypeError(f"Monitor needs a fitted TLFCC, not {type(calibrator).__name__}")
         self._calibrator = copy.copy(calibrator)._install(calibrator._fitted, None)
-        self._probes = Probes(calibrator._fitted.source)
-        self._drift: Drift | None = None
-        self._blocks: list[Block] = []
         self._records: list[Content] = []
         self._notes: Content = {}  # what a program wants saved with the monitor, as plain JSON
 

@@ -9,148 +9,24 @@ __all__ = ['Scored', 'sketch_probability', 'uses_vectors', 'score_entries', 'top
 # %% ../../nbs/calibrator/selection.ipynb #5ade7ad4
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.percent import percent
-from .._base.portable import Portable
-from .._base.types import Array
-from .._base.warning import warn
-from .performance import require_ranks
-from .state import Adapted
-from .._inputs.arrays import name_key
-from .._inputs.classes import Rows
-from .._model import constants
-from .._model.intervals import ends
-from .._model.posterior import Posterior, gamma, summing
-from .._model.rivals import SHARES, Rebuilt, RivalTable
-from .._model.tables import CENTRES, EDGES, SourceTable, to_chance
+from tlfcc._base.percent import percent
+from tlfcc._base.portable import Portable
+from tlfcc._base.types import Array
+from tlfcc._base.warning import warn
+from tlfcc._calibrator.cuts import Cuts, draw_cuts, raw_threshold, top_label_score
+from tlfcc._calibrator.state import Adapted
+from tlfcc._inputs.arrays import name_key
+from tlfcc._model import constants
+from tlfcc._model.intervals import ends
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/selection.ipynb #55409268
-class Scored(NamedTuple):
-    """The source's entries, each with the range of the score that its rows get on the target."""
 
-    entries: SourceTable | RivalTable
-    cell: Array | None  # None if the posterior has other cells
-    good: Array  # whether taking the entry is a hit
-    low: Array
-    high: Array
-
-
-def sketch_probability(adapted: Adapted, table: RivalTable, log_odds: Array, k: Array) -> Array:
-    """The target's probability of class k[i] in entry i, had its predicted class these log-odds on the source."""
-    target, rows = adapted.target, Rebuilt(table.predicted, table.rival, log_odds, SHARES[table.level])
-    chance = to_chance(target.on_target(adapted.source, rows))
-    against = adapted.source.against(rows, target.weights, target.new)
-    share = np.where(k == table.rival, rows.share, np.minimum(rows.share, 1 - rows.share))
-    share = np.where(k == table.label, to_chance(EDGES[table.label_bin + 2]), share)
-    return np.where(k == table.predicted, chance, (1 - chance) * (share * target.weights[k] / against).clip(max=1))
-
-# %% ../../nbs/calibrator/selection.ipynb #9c6025e3
-def uses_vectors(adapted: Adapted) -> bool:
-    """Whether rules read whole vectors. They do not if the target's were missing or rounded."""
-    source = adapted.source
-    return source.rivals is not None and (source.reads_vectors(adapted.counts) or not adapted.counts.n_rows)
-
-
-def score_entries(adapted: Adapted, positive: int | None) -> Scored:
-    """Scores for accepting predictions, or for alerts on the class `positive`."""
-    source, whole = adapted.source, adapted.source.reads_vectors(adapted.counts)
-    if source.binning.vectors is not None:
-        require_ranks(adapted, "select")
-    table = source.rivals if source.rivals is not None and uses_vectors(adapted) else source.table
-    k = table.predicted if positive is None else np.full(len(table.label), positive)
-    if isinstance(table, RivalTable):
-        first, second = (sketch_probability(adapted, table, EDGES[table.bin + end], k) for end in (0, 1))
-        cell = table.cell if whole else None
-    else:
-        edges = [
-            np.where(table.bin == len(CENTRES) - 1, 1, 1 / (1 + np.exp(-EDGES[table.bin + end]))) for end in (0, 1)
-        ]
-        first, second = (top_label_score(adapted, Rows(edge, table.predicted, None), positive) for edge in edges)
-        cell = source.cell
-    return Scored(table, cell, table.label == k, np.minimum(first, second), np.maximum(first, second))
-
-
-def top_label_score(adapted: Adapted, rows: Rows, positive: int | None) -> Array:
-    """A row's score from its confidence alone. Of several classes, only a predicted one can raise an alert."""
-    chance = adapted.confidence(rows)
-    if positive is None:
-        return chance
-    if adapted.source.binary:
-        return np.asarray(adapted.row_map.binary(rows)[positive])
-    return np.where(rows.predicted == positive, chance, (1 - chance) * (len(adapted.target.weights) == 2))
-
-# %% ../../nbs/calibrator/selection.ipynb #bd7de426
-class Cuts(NamedTuple):
-    """What each threshold takes of the target, from the highest down."""
-
-    thresholds: Array  # (cuts,)
-    hits: Array  # (cuts, N_DRAWS) Q(taken, good)
-    misses: Array  # Q(taken, not good)
-    doubt: Array  # the mass of a pseudo-row that is not good
-    good: Array  # (N_DRAWS,) Q(good)
-
-
-def _within_bound(scored: Scored, weight: Array, rank: Array, thresholds: Array, k: int | None, seed: int) -> Array:
-    """(cuts + 1, N_DRAWS) the share of the bad mass above each cut that remains without the bound's excess."""
-    (entries, _, good, low, high), n_cuts, rng = scored, len(thresholds) + 1, np.random.default_rng([seed, 6])
-    if k is None or not isinstance(entries, RivalTable) or entries.predicted.max() < 3 or not good.any():
-        return np.ones((n_cuts, 1))
-    third, score = (entries.predicted != k) & (entries.rival != k), ((low + high) / 2).clip(1e-12)
-    mass, odds = weight * entries.count, (third & good) * (1 - score) / score
-    bad, bound = (np.bincount(rank, mass * part, n_cuts).cumsum()[:, None] for part in (~good, third & ~good))
-    mean, variance = (np.bincount(rank, x, n_cuts) for x in (mass * odds, entries.square * (weight * odds) ** 2))
-    row = (weight**2 * entries.square)[good].sum() / mass[good].sum()
-    spare = np.append(1 / thresholds - 1, 0)[:, None] * row * gamma(rng, np.array([constants.JEFFREYS]))
-    implied = gamma(rng, mean + 1e-15, variance + 1e-30).cumsum(axis=0) + spare
-    return np.where(np.arange(n_cuts)[:, None] < rank.max(), 1 - (bound - implied).clip(0) / bad.clip(1e-300), 1)
-
-
-def _unobserved(posterior: Posterior, k: int | None, cell: Array, count: Array, rank: Array, n_cuts: int) -> Array:
-    """(cuts + 1, N_DRAWS) the bad pseudo-rows' mass, spread over each cell as its source rows are."""
-    groups, real = posterior.groups, len(posterior.groups.keys)
-    bad = groups.label != (groups.predicted if k is None else k)
-    by_cell = summing(groups.cell[real:], len(posterior.cells), bad[real:]) @ posterior.mass[real:]
-    spread = summing(rank, n_cuts, count / np.bincount(cell, count)[cell]) @ summing(cell, len(by_cell)).T
-    return np.asarray(spread @ by_cell)
-
-
-def draw_cuts(adapted: Adapted, positive: int | None, seed: int) -> Cuts:
-    """Draws of the masses above each candidate threshold."""
-    entries, cell, good, low, high = scored = score_entries(adapted, positive)
-    posterior = adapted.posterior(seed)
-    weight = adapted.target.weights[entries.label]
-    order = np.argsort(low[good])
-    steps = np.cumsum((weight * entries.count)[good][order])
-    wanted = np.searchsorted(steps, np.linspace(0, 1, 400, endpoint=False) * steps[-1:].sum()) if len(steps) else []
-    thresholds = np.unique(np.append(low[good][order][wanted], low.min()))[::-1] * (1 - 1e-12)
-    thresholds = thresholds[thresholds > 0] if thresholds[0] > 0 else np.ones(1)
-    n_cuts = len(thresholds) + 1  # the last holds what no cut takes
-    rank = np.searchsorted(-thresholds, -np.where(good, low, np.maximum(low, high * (1 - 2e-12))))
-    hits, misses = posterior.split(entries, cell, ~good * n_cuts + rank, 2 * n_cuts).reshape(2, n_cuts, -1)
-    counted = positive is not None or adapted.source.binary
-    if counted and cell is not None:
-        misses += _unobserved(posterior, positive, cell, entries.count, rank, n_cuts)
-    if posterior.new.any():
-        alike = entries.count * (entries.label != entries.predicted)
-        shares = alike / np.bincount(entries.predicted, alike).clip(1e-300)[entries.predicted]
-        spread = summing(rank, n_cuts, shares) @ summing(entries.predicted, len(posterior.new)).T
-        misses += spread @ posterior.new * (posterior.new.sum() / max((spread @ posterior.new).sum(), 1e-300))
-    total = hits.sum(axis=0) + misses.sum(axis=0)
-    row = (weight**2 * entries.square)[~good].sum() + 1e-300
-    row = row / ((weight * entries.count)[~good].sum() + 1e-300) / (weight @ entries.count)
-    rows = constants.JEFFREYS if counted else 1
-    doubt = row * gamma(np.random.default_rng([seed, 5]), np.array([rows]))
-    hits, misses = hits.cumsum(axis=0) / total, misses.cumsum(axis=0) / total
-    misses *= _within_bound(scored, weight, rank, thresholds, positive, seed)
-    return Cuts(thresholds, hits[:-1], misses[:-1], doubt, hits[-1])
-
-# %% ../../nbs/calibrator/selection.ipynb #565f9677
 @dataclass(frozen=True)
 class Estimate(Portable):
     """A value for the target's population, with its interval."""
@@ -170,18 +46,21 @@ class Estimate(Portable):
 class Rule(Portable):
     """The result of `TLFCC.select`. Call it on rows for the ones that it takes."""
 
-    threshold: float  # the lowest calibrated probability taken; infinite if no cut reaches the precision
+    threshold: float  # the lowest calibrated probability taken; infinite if no cut reaches the goal
     reached: bool  # whether some cut does
-    asked: float  # the precision that was asked for
-    promised: float  # the precision that this cut reaches with confidence `level`
+    asked: float  # the precision, recall or share that was asked for
+    promised: float  # the least precision or recall, or the largest share, that this cut has with confidence `level`
     level: float  # the confidence of the promise, and the intervals' coverage
     positive: Any  # the class that it alerts on, or None if it accepts predictions
     precision: Estimate  # the share of the rows taken that are good
     recall: Estimate  # the share of the good rows that are taken
     share: Estimate  # the share of all rows that are taken
-    best: "Rule | None" = field(repr=False)  # if no cut reaches the precision, the one that can promise most
-    cuts: "pd.DataFrame" = field(repr=False)  # every cut: threshold, promised, and the three with _low and _high
+    best: "Rule | None" = field(repr=False)  # if no cut reaches the goal, the one that comes nearest
+    cuts: "pd.DataFrame" = field(repr=False)  # every cut: threshold, promised, and four figures with _low and _high
     _calibrator: Any = field(repr=False)
+    goal: str = "precision"  # which of "precision", "recall" and "share" was asked for
+    missed: Estimate | None = None  # how many good rows of the target it is expected to leave out
+    score_threshold: float | None = None  # two classes: the lowest raw score of `positive` that is taken
 
     def __call__(
         self,
@@ -198,75 +77,67 @@ class Rule(Portable):
         adapted: Adapted = self._calibrator._adapted
         source, aligned = adapted.source, adapted.source.binning.align(rows)
         k = None if self.positive is None else source.binning.classes._codes[name_key(self.positive)]
-        if not uses_vectors(adapted):
-            return top_label_score(adapted, aligned._replace(probs=None), k)
+        if not source.reads_vectors(adapted.counts):
+            return top_label_score(adapted, source.binning.zoom.rows(aligned)._replace(probs=None), k)
         if aligned.probs is None:
             raise ValueError("this rule was made for whole probability vectors, but these rows have top labels only")
-        return adapted.confidence(aligned) if k is None else adapted.row_map.probabilities(aligned)[:, k]
+        return adapted.confidence(aligned) if k is None else adapted.probabilities(aligned)[:, k]
 
     def __str__(self) -> str:
+        confidence, bound = f"with {100 * self.level:g}% confidence", "at most" if self.goal == "share" else "at least"
+        if not self.reached and self.goal == "share":
+            return f"The best cut takes over {100 * self.asked:g}% of the rows, as their scores are tied, so no row is taken."
         if not self.reached:
             best = f" The most that can be promised is {percent(self.best.promised)}: see best." if self.best else ""
-            goal = f"{100 * self.asked:g}% precision with {100 * self.level:g}% confidence"
-            return f"No cut reaches {goal}, so no row is taken.{best}"
+            return f"No cut reaches {100 * self.asked:g}% {self.goal} {confidence}, so no row is taken.{best}"
         what = "Accept a prediction if its calibrated confidence"
         if self.positive is not None:
             what = f"Alert if the calibrated probability of {self.positive!r}"
-        promise = f"at least {percent(self.promised)} with {100 * self.level:g}% confidence"
+        raw = "" if self.score_threshold is None else f" (its raw score, at least {self.score_threshold:.6g})"
         figures = f"precision {self.precision}, recall {self.recall}, share of all rows {self.share}"
-        return f"{what} is at least {self.threshold:.4g}: {figures}. The precision is {promise}."
+        promise = f"The {self.goal} is {bound} {percent(self.promised)} {confidence}."
+        return f"{what} is at least {self.threshold:.4g}{raw}: {figures}. {promise}"
 
-# %% ../../nbs/calibrator/selection.ipynb #52dbc550
-def cut_table(cuts: Cuts, level: float) -> "pd.DataFrame":
-    """Each cut's promise, and its precision, recall and share with intervals."""
+
+def cut_table(cuts: Cuts, goal: str, level: float, n_rows: int) -> "pd.DataFrame":
+    """Each cut's promise for the goal; then its precision, recall, share and missed rows, with intervals."""
     import pandas as pd
 
-    taken = cuts.hits + cuts.misses
-    careful = cuts.hits / (taken + cuts.doubt + 1e-300)
-    columns = {"threshold": cuts.thresholds, "promised": np.quantile(careful, 1 - level, axis=1, method="weibull")}
-    for name, part, whole in (
-        ("precision", cuts.hits, taken + cuts.doubt),
-        ("recall", cuts.hits, cuts.good[None]),
-        ("share", taken, np.ones((1, 1))),
-    ):
-        columns[name] = part.mean(axis=1) / ((taken if name == "precision" else whole).mean(axis=1) + 1e-300)
-        columns[f"{name}_low"], columns[f"{name}_high"] = ends(part / (whole + 1e-300), columns[name], level)
+    taken, left = cuts.hits + cuts.misses, (cuts.good - cuts.hits).clip(0)
+    precision, recall = (cuts.hits / (whole + 1e-300) for whole in (taken, cuts.good))
+    draws = {
+        "precision": cuts.hits / (taken + cuts.unseen_miss + 1e-300),
+        "recall": cuts.hits / (cuts.good + cuts.unseen_hit * (taken < 1 - 1e-6) + 1e-300),
+        "share": taken.clip(0, 1),
+        "missed": n_rows * left,
+    }
+    promised = np.quantile(draws[goal], level if goal == "share" else 1 - level, axis=1, method="weibull")
+    columns = {"threshold": cuts.thresholds, "promised": promised.clip(0, 1)}
+    for name, values in (draws | {"precision": precision, "recall": recall}).items():
+        columns[name] = values.mean(axis=1)
+        columns[f"{name}_low"], columns[f"{name}_high"] = ends(draws[name], columns[name], level)
     return pd.DataFrame(columns)
 
 
-def find_rule(calibrator: Any, precision: float, positive: int | None, level: float, seed: int) -> Rule:
-    """The widest cut whose promise reaches the precision."""
-    adapted = calibrator._adapted
-    table = cut_table(draw_cuts(adapted, positive, seed), level)
+def find_rule(calibrator: Any, goal: str, asked: float, positive: int | None, level: float, seed: int) -> Rule:
+    """The cut that meets the goal."""
+    adapted: Adapted = calibrator._adapted
+    table = cut_table(draw_cuts(adapted, positive, seed), goal, level, adapted.counts.n_rows)
     name = None if positive is None else adapted.source.binning.classes.names.tolist()[positive]
 
     def rule(position: int, asked: float) -> Rule:
-        cut = table.iloc[position]
-        a, b, c = (
-            Estimate(*(float(cut[x + end]) for end in ("", "_low", "_high"))) for x in ("precision", "recall", "share")
-        )
-        return Rule(
-            float(cut["threshold"]), True, asked, float(cut["promised"]), level, name, a, b, c, None, table, calibrator
-        )
+        cut = table.iloc[position].to_dict()
+        a, b, c, missed = (Estimate(cut[x], cut[f"{x}_low"], cut[f"{x}_high"]) for x in ("precision", "recall", "share", "missed"))
+        raw = raw_threshold(adapted, positive, cut["threshold"])
+        return Rule(cut["threshold"], True, asked, cut["promised"], level, name, a, b, c, None, table, calibrator, goal, missed, raw)
 
-    if (enough := np.flatnonzero(table["promised"] >= precision)).size:
-        if positive is not None and (adapted.posterior(seed).mix[positive] == 0).mean() > 1 - level:
+    if (enough := np.flatnonzero(table["share"] <= asked if goal == "share" else table["promised"] >= asked)).size:
+        rows = adapted.target.joint(seed).mix[positive or 0] * (adapted.counts.n_rows or np.inf)
+        if goal == "precision" and positive is not None and (rows < constants.JEFFREYS).mean() > 1 - level:
             warn(f"the target may hold no row of {name!r} at all, which weakens the promise. Confirm it with labels")
-        return rule(enough[-1], precision)
-    best, none = rule(int(table["promised"].argmax()), float(table["promised"].max())), Estimate(0.0, 0.0, 0.0)
-    empty = Rule(
-        np.inf,
-        False,
-        precision,
-        np.nan,
-        level,
-        name,
-        Estimate(np.nan, np.nan, np.nan),
-        none,
-        none,
-        best,
-        table,
-        calibrator,
-    )
-    warn("n" + str(empty)[1:-1])
+        return rule(enough[0 if goal == "recall" else -1], asked)
+    nearest, none = 0 if goal == "share" else int(table["promised"].argmax()), Estimate(0.0, 0.0, 0.0)
+    best, unknown = rule(nearest, float(table["promised"][nearest])), Estimate(np.nan, np.nan, np.nan)
+    empty = Rule(np.inf, False, asked, np.nan, level, name, unknown, none, none, best, table, calibrator, goal)
+    warn(str(empty)[0].lower() + str(empty)[1:-1])
     return empty

@@ -7,23 +7,32 @@ __all__ = ['SOLVERS', 'Solver', 'Auto', 'Pooled', 'Paper', 'make_solver']
 
 # %% ../../nbs/calibrator/solvers.ipynb #8b5b42c2
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 from warnings import catch_warnings
 
 import numpy as np
 
-from .._base.types import Array
-from .._base.warning import warn
-from .._model.binning import Counts
-from .._model.estimates import Estimates, padded_table, raw_calibration_error
-from .._model.pooled import match_precision, pooled_precision
-from .._model.source import SourceModel
-from .._model.tables import CENTRES, MARGIN, find_bands, to_chance
-from .._model.target import Knowledge, TargetModel, fit_target
-from .._paper.algorithm1 import PaperCurve, PaperSettings, paper_edges, solve_paper
+from tlfcc._base.types import Array
+from tlfcc._base.warning import warn
+from tlfcc._model.pooled import match_precision, pooled_precision
+from tlfcc._model.projection import TargetMap, freeze
+from tlfcc._model.source import SourceModel
+from tlfcc._model.tables import CENTRES, MARGIN, Bands, to_chance
+from tlfcc._model.target import Knowledge, Target
+from tlfcc._paper.algorithm1 import PaperCurve, PaperSettings, paper_edges, solve_paper
 
-# %% ../../nbs/calibrator/solvers.ipynb #692fbb83
+
+@dataclass(frozen=True)
+class Estimates:
+    """What a solver says of the target."""
+
+    accuracy: float  # Q(H = 1)
+    precision: Array  # (K,) Q(H = 1 | Ŷ = k)
+    class_mix: Array  # (K,) Q(Y = j)
+    unseen_share: float  # Q(Y is none of them)
+
+
 class Solver:
     """What a solver counts, and how it solves. This base is the joint solver."""
 
@@ -31,12 +40,15 @@ class Solver:
     by_row: ClassVar[bool] = True  # whether it answers for each predicted class, or with one curve for all
     options: ClassVar[tuple[str, ...]] = ("class_mix", "labels", "unseen")  # what the user can tell it
     edges: Array | None = None  # equal-width bins to count as well
+    any_shift = False  # whether it allows for more than a change of class mix
 
     def __init__(self, params: dict[str, Any]) -> None:
         self.name = params["solver"]
         given = {field.name: params.get(field.name) for field in fields(PaperSettings)}
         self.settings = PaperSettings(**{name: value for name, value in given.items() if value is not None})
         self.check_settings()
+        if params.get("shift", "any") not in ("any", "label"):
+            raise ValueError(f"shift must be 'any' or 'label', but is {params['shift']!r}")
         if params.get("unseen"):
             self.require("unseen")
 
@@ -53,45 +65,62 @@ class Solver:
         """What it takes as known of the target, given what the user said. Estimates and draws alike follow it."""
         return known
 
-    def solve(self, source: SourceModel, counts: Counts, known: Knowledge) -> TargetModel:
+    def solve(self, target: Target) -> TargetMap:
         """The target's weights and curves."""
-        return fit_target(source, counts, known)
+        return freeze(target)
 
-    def revise(self, source: SourceModel, counts: Counts, target: TargetModel, estimates: Estimates) -> Estimates:
-        """The solver's own estimates, given those that follow from its curves."""
+    def revise(self, target: Target, frozen: TargetMap, estimates: Estimates) -> Estimates:
+        """The solver's own estimates, given the model's."""
         return estimates
 
-    def curve(self, source: SourceModel, counts: Counts) -> Callable[[Array], Array] | None:
-        """The solver's one curve, if it is not the pool of its classes' curves."""
+    def expected_hits(self, target: Target, frozen: TargetMap) -> tuple[Array, Array] | None:
+        """(N_BINS,) the target's right and wrong rows by raw confidence, if the solver has its own answer."""
+        return None
+
+    def curve(self, target: Target) -> Callable[[Array], Array] | None:
+        """The solver's one curve, if it is not fitted to those rows."""
         return None
 
 
 class Auto(Solver):
-    """The joint solver, on whole vectors where there are any."""
+    """The joint solver, on whole vectors where there are any, and for any kind of shift unless it is told."""
 
     vectors = True
 
-# %% ../../nbs/calibrator/solvers.ipynb #6522076c
+    def __init__(self, params: dict[str, Any]) -> None:
+        super().__init__(params)
+        self.any_shift = params.get("shift", "any") == "any"
+
+
 class Pooled(Solver):
     """Eq. 17, once for each predicted class."""
 
     by_row, options = False, ()
 
-    def solve(self, source: SourceModel, counts: Counts, known: Knowledge) -> TargetModel:
-        joint, bands = fit_target(source, counts, known), find_bands(source.table, most=6)
-        bands = min(bands, source.bands, key=len) if source.ceilings is None else source.bands
-        right, wrong = (rows.sum(axis=1) for rows in source.reweighted(np.ones(len(joint.weights))))
-        hits, misses = map(bands.merge, source.table.right_and_wrong)
-        before = right / (right + wrong)
-        after = pooled_precision(hits, misses, bands.merge(counts.table[:-1]), before)
-        log_odds = np.vstack([match_precision(source.log_odds, before, after), source.curves.shared_log_odds])
-        return replace(joint, log_odds=log_odds, reweighted=False)
+    def solve(self, target: Target) -> TargetMap:
+        top, rows = target.source.top, target.source.top.padded_rows
+        bands = Bands(top.bands.of_bin * min(6, len(top.bands)) // len(top.bands), top.bands.centres[:6])
+        chance = to_chance(curves := target.source.log_odds)[:-1]
+        before = (rows * chance).sum(axis=1) / rows.sum(axis=1)
+        hits, misses = bands.merge(top.rows * chance), bands.merge(top.rows * (1 - chance))
+        after = pooled_precision(hits, misses, bands.merge(target.counts.table[:-1]), before)
+        return replace(freeze(target), log_odds=np.vstack([match_precision(curves[:-1], before, after), curves[-1]]))
 
-    def revise(self, source: SourceModel, counts: Counts, target: TargetModel, estimates: Estimates) -> Estimates:
-        rows = counts.table[:-1] + source.table.padded_rows() / source.table.padded_rows().sum(axis=1, keepdims=True)
-        return replace(estimates, precision=(rows * to_chance(target.log_odds[:-1])).sum(axis=1) / rows.sum(axis=1))
+    def _rows(self, target: Target) -> Array:
+        """The target's table, with one more row in each predicted class."""
+        rows = target.source.top.padded_rows
+        return np.asarray(target.counts.table + np.pad(rows / rows.sum(axis=1, keepdims=True), [(0, 1), (0, 0)]))
 
-# %% ../../nbs/calibrator/solvers.ipynb #87ebc80e
+    def expected_hits(self, target: Target, frozen: TargetMap) -> tuple[Array, Array]:
+        rows, chance = self._rows(target), to_chance(frozen.log_odds)
+        return (rows * chance).sum(axis=0), (rows * (1 - chance)).sum(axis=0)
+
+    def revise(self, target: Target, frozen: TargetMap, estimates: Estimates) -> Estimates:
+        rows = self._rows(target)
+        hits, total = (rows * to_chance(frozen.log_odds)).sum(axis=1), rows.sum(axis=1)
+        return replace(estimates, accuracy=float(hits.sum() / total.sum()), precision=hits[:-1] / total[:-1])
+
+
 class Paper(Solver):
     """Algorithm 1."""
 
@@ -100,27 +129,28 @@ class Paper(Solver):
     def check_settings(self) -> None:
         self.edges = paper_edges(self.settings)
 
-    def _solved(self, source: SourceModel, counts: Counts) -> PaperCurve:
-        return solve_paper(source.paper_right, source.paper_wrong, counts.paper, self.settings)
+    def _solved(self, target: Target) -> PaperCurve:
+        return solve_paper(target.source.paper_right, target.source.paper_wrong, target.counts.paper, self.settings)
 
-    def revise(self, source: SourceModel, counts: Counts, target: TargetModel, estimates: Estimates) -> Estimates:
-        paper, (table, padding) = self._solved(source, counts), padded_table(source, counts, target)
-        hits = counts.table * paper(to_chance(CENTRES)) + padding * to_chance(target.log_odds)
-        hits, rows = hits.sum(axis=0), table.sum(axis=0)
-        if abs((accuracy := float(hits.sum() / rows.sum())) - estimates.accuracy) > 0.1:
+    def curve(self, target: Target) -> Callable[[Array], Array]:
+        with catch_warnings(action="ignore"):  # `revise` has given its warnings
+            paper = self._solved(target)
+        return lambda confidence: paper(confidence).clip(MARGIN, 1 - MARGIN)
+
+    def expected_hits(self, target: Target, frozen: TargetMap) -> tuple[Array, Array]:
+        rows, chance = target.counts.table.sum(axis=0), self.curve(target)(to_chance(CENTRES))
+        return rows * chance, rows * (1 - chance)
+
+    def revise(self, target: Target, frozen: TargetMap, estimates: Estimates) -> Estimates:
+        paper, rows = self._solved(target), target.counts.table.sum(axis=0)
+        if abs((accuracy := float(rows @ paper(to_chance(CENTRES)) / rows.sum())) - estimates.accuracy) > 0.1:
             warn(
                 f"Algorithm 1 puts the accuracy at {accuracy:.0%}, but the more reliable joint solver at "
                 f"{estimates.accuracy:.0%}"
             )
-        precision, error = paper.precision[:-1].clip(MARGIN, 1 - MARGIN), raw_calibration_error(hits, rows)
-        return replace(estimates, accuracy=accuracy, precision=precision, calibration_error=error)
+        return replace(estimates, accuracy=accuracy, precision=paper.precision[:-1].clip(MARGIN, 1 - MARGIN))
 
-    def curve(self, source: SourceModel, counts: Counts) -> Callable[[Array], Array]:
-        with catch_warnings(action="ignore"):  # `revise` has given its warnings
-            paper = self._solved(source, counts)
-        return lambda confidence: paper(confidence).clip(MARGIN, 1 - MARGIN)
 
-# %% ../../nbs/calibrator/solvers.ipynb #45921663
 SOLVERS: dict[str, type[Solver]] = {"auto": Auto, "joint": Solver, "pooled": Pooled, "paper": Paper}
 
 

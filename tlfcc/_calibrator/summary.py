@@ -9,6 +9,7 @@ __all__ = ['count_batch', 'Summary']
 import os
 import threading
 from collections.abc import Sized
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,8 +33,8 @@ def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any) ->
             raise ValueError("label_chance says how the labelled rows were chosen, so it needs labels")
         return binning.count(rows)
     known, codes, chance = to_target_labels(labels, label_chance, binning.classes, len(rows.predicted))
-    rows_known = Rows._make(None if values is None else values[known] for values in rows)
-    return binning.count(rows, binning.count_labelled(rows_known, codes, chance))
+    labelled, ranked = binning.count_labelled(rows.take(known), codes, chance)
+    return replace(binning.count(rows), labelled=labelled, ranked=ranked)
 
 # %% ../../nbs/calibrator/summary.ipynb #5efbd10c
 class Summary(Portable):

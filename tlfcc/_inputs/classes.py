@@ -31,6 +31,10 @@ class Rows(NamedTuple):
     confidence: Array
     predicted: Array
     probs: Array | None
+    logits: Array | None = None  # if they were given: far from zero, they hold more than the probabilities
+
+    def take(self, which: Array | slice) -> "Rows":
+        return Rows._make(None if values is None else values[which] for values in self)
 
 
 def _without_prefix(columns: Sequence[Any], wanted: set[str]) -> list[str] | None:
@@ -161,8 +165,9 @@ class Classes(Portable):
             return Rows(rows.confidence, self._lookup(distinct, positions, "predicted", spare=not self.closed), None)
         order = self._column_order(rows, rows.probs.shape[1])
         if (order == np.arange(len(self))).all():
-            return Rows(rows.confidence, rows._predicted, rows.probs)
-        return Rows(rows.confidence, order.argsort()[rows._predicted], np.ascontiguousarray(rows.probs[:, order]))
+            return Rows(rows.confidence, rows._predicted, rows.probs, rows._logits)
+        logits = None if rows._logits is None else rows._logits[:, order]
+        return Rows(rows.confidence, order.argsort()[rows._predicted], np.ascontiguousarray(rows.probs[:, order]), logits)
 
 # %% ../../nbs/inputs/classes.ipynb #66ab0e0e
 def _sorted_names(values: Sequence[Any]) -> list[Any]:

@@ -54,6 +54,7 @@ class Predictions(Portable):
     """A classifier's outputs: `confidence` and `predicted` per row, and `probs` if whole vectors were given."""
 
     _prefixed = False  # whether `_title` followed a prefix such as p_, and so is meant as a class
+    _logits: Array | None = None  # (n, K), kept where some probability has saturated
     _scoreless = False  # whether there are predicted classes alone
 
     def __init__(
@@ -120,11 +121,15 @@ class Predictions(Portable):
         if _is_one_score(logits):
             from scipy.special import expit
 
-            return cls._from_score(expit(-logits.ravel()), expit(logits.ravel()), z, classes, positive)
+            self = cls._from_score(expit(-logits.ravel()), expit(logits.ravel()), z, classes, positive)
+            self._logits = np.column_stack([np.zeros(len(self)), logits])
+            return self
         probs = logits - logits.max(axis=1, keepdims=True)
         np.exp(probs, out=probs)
         probs /= np.einsum("ij->i", probs)[:, None]
-        return cls._from_vectors(probs, z, classes, positive)
+        self = cls._from_vectors(probs, z, classes, positive)
+        self._logits = logits
+        return self
 
     @classmethod
     def _from_pairs(cls, pairs: Pairs, classes: Any) -> "Predictions":
@@ -184,7 +189,7 @@ class Predictions(Portable):
         """The rows at a position, a slice, a mask or an array of positions."""
         index = index if isinstance(index, slice) else np.atleast_1d(to_numpy(index))
         part = copy.copy(self)
-        for name in ("confidence", "_predicted", "probs"):
+        for name in ("confidence", "_predicted", "probs", "_logits"):
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, values[index])
         return part

@@ -16,21 +16,21 @@ from scipy.special import chdtrc
 from .._base.portable import Portable
 from .._base.types import Array
 from . import constants
-from .joint import Evidence
 from .source import SourceModel
 from .tables import CENTRES, EDGES, tally, to_chance
 
 # %% ../../nbs/model/assumption.ipynb #1c9a7d82
 def _solve_offsets(source: SourceModel, noise: Array, doubt: Array, right_side: Array) -> Array:
     """Solve (diag(noise) + C diag(doubt) C') x = right_side, where C counts (predicted, label)."""
-    table, shape = source.table, (len(noise), len(noise))
+    (cell, label, count), shape = source.top.mixture.entries, (len(noise), len(noise))
+    predicted = cell // len(source.top.bands)
     if len(noise) <= 300:
-        confusion = tally(table.predicted, table.label, table.count, shape)
+        confusion = tally(predicted, label, count, shape)
         return np.asarray(np.linalg.solve(np.diag(noise) + (confusion * doubt) @ confusion.T, right_side))
     from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import cg
 
-    sparse = csr_array((table.count.astype(float), (table.predicted, table.label)), shape=shape)
+    sparse = csr_array((count, (predicted, label)), shape=shape)
     system = diags_array(noise) + sparse @ diags_array(doubt) @ sparse.T
     scaling = diags_array(1 / system.diagonal())
     return np.column_stack([cg(system, side, M=scaling, maxiter=200)[0] for side in right_side.T])
@@ -40,8 +40,7 @@ def _chi_square(
     source: SourceModel, sums: Array, residual: Array, variance: Array, doubt: Array
 ) -> tuple[float, Array, Array]:
     """For (tests, K, bands) indicators of the cells to sum: the statistic, the sums and their variances."""
-    keys, position = np.unique(source.cell * len(doubt) + source.table.label, return_inverse=True)
-    (cell, label), count = np.divmod(keys, len(doubt)), np.bincount(position, source.table.count)
+    cell, label, count = source.top.mixture.entries
 
     def sensitivity(a: Array) -> Array:  # (tests, K): how each sum moves with each v[j]
         return np.array([np.bincount(label, count * x.ravel()[cell], len(doubt)) for x in a])
@@ -67,6 +66,8 @@ class Misfit(Portable):
 
     def __str__(self) -> str:
         which = "rows" if self.predicted is None else f"rows predicted {self.predicted!r}"
+        if (self.low, self.high) == (0, 1):
+            return f"{self.observed:,} rows that predict {self.predicted}"
         low, high = (round(end, max(2, int(2 - np.log10(1 - end + 1e-6)))) for end in (self.low, self.high))
         span = f"from {low} to {high}" if low else f"under {high}"
         return f"{self.observed:,} {which} with confidence {span}, where {self.expected:,.0f} were expected"
@@ -109,7 +110,7 @@ def _ranges(worth: Array, most: int, last_cut: int) -> list[slice]:
 
 def _families(source: SourceModel, worth: Array) -> list[list[tuple[slice | int, slice]]]:
     """The pooled ranges, and the ranges within classes. An empty family is left out."""
-    last_cut = source.bands.of_bin[np.searchsorted(CENTRES, 15)]  # beyond this, float32 rounds toward 1
+    last_cut = source.top.bands.of_bin[np.searchsorted(source.binning.zoom.raw(CENTRES), 15).clip(max=len(CENTRES) - 1)]  # beyond this, float32 rounds toward 1
     fullest = np.argsort(-worth.sum(axis=1), kind="stable")[:12]
     families: list[list[tuple[slice | int, slice]]] = [
         [(slice(None), run) for run in _ranges(worth.sum(axis=0), 6, last_cut)],
@@ -120,20 +121,22 @@ def _families(source: SourceModel, worth: Array) -> list[list[tuple[slice | int,
 
 def _misfit(source: SourceModel, observed: Array, cells: tuple[slice | int, slice], excess: float) -> Misfit:
     k, run = cells
-    low, high = to_chance(EDGES[np.searchsorted(source.bands.of_bin, [run.start, run.stop])]).round(8).tolist()
+    edges = EDGES[np.searchsorted(source.top.bands.of_bin, [run.start, run.stop])]
+    low, high = to_chance(source.binning.zoom.raw(edges, k if isinstance(k, int | np.integer) else 1)).round(8).tolist()
     name = None if isinstance(k, slice) else source.binning.classes.names.tolist()[k]
     return Misfit(name, low, high, int(observed[cells].sum()), max(float(observed[cells].sum() - excess), 0.0))
 
 # %% ../../nbs/model/assumption.ipynb #b4e759c3
-def check_label_shift(source: SourceModel, evidence: Evidence, w: Array) -> AssumptionCheck:
-    """Test the target's top labels against the source's, reweighted by w."""
-    table, observed = source.table, evidence.target
-    scale = observed.sum() / (w @ table.label_counts)
-    v = w * scale
-    residual = observed - evidence.by_cell(v[table.label] * table.count)
-    ratio = source.mixture.weight(v) * evidence.design
-    inflation = 1 + evidence.design**2 * source.mixture.weight(v**2) / ratio
-    mean = (observed + evidence.by_cell(table.count) / evidence.design) * ratio / (1 + ratio)  # from both samples
+def check_label_shift(source: SourceModel, table: Array, w: Array) -> AssumptionCheck:
+    """Test the target's (K + 1, N_BINS) top labels against the source's, reweighted by w."""
+    mixture, observed, strays = source.top.mixture, source.top.bands.merge(table[:-1]), int(table[-1].sum())
+    scale = observed.sum() / (mixture.rows * mixture.weight(w)).sum()
+    v, (right, wrong) = w * scale, mixture.design
+    weight = mixture.weight(v)
+    residual = observed - mixture.rows * weight
+    design = right * mixture.own + wrong * (1 - mixture.own)
+    inflation = 1 + (right * mixture.own * v[:, None] ** 2 + wrong * mixture.wrong_weight(v**2)) / weight
+    mean = (observed + mixture.rows / design) * weight * design / (1 + weight * design)  # from both samples
     results, misfits = [], []
     for family in _families(source, mean / inflation):
         sums = np.zeros((len(family), *observed.shape))
@@ -142,6 +145,9 @@ def check_label_shift(source: SourceModel, evidence: Evidence, w: Array) -> Assu
         statistic, u, variance = _chi_square(source, sums, residual, mean * inflation, np.maximum(v, scale) ** 2)
         results.append((float(chdtrc(len(family), statistic)), statistic, len(family)))
         misfits += [(abs(x) / v**0.5, cells, x) for cells, x, v in zip(family, u, variance)]
+    if strays:  # the source had none: each of them fell in the target by the chance of its share of all rows
+        statistic = -2 * strays * np.log(table.sum() / (table.sum() + source.n_rows))
+        results.append((float(np.exp(-statistic / 2)), float(statistic), 2))
     if not results:
         return NOT_MADE
     p_value, statistic, dof = min(results)
@@ -149,4 +155,6 @@ def check_label_shift(source: SourceModel, evidence: Evidence, w: Array) -> Assu
         return AssumptionCheck(p_value, statistic, dof)
     worst = [_misfit(source, observed, cells, x) for _, cells, x in sorted(misfits, key=lambda m: -m[0])]
     named = [m for m in worst if m.predicted is None][:1] + [m for m in worst if m.predicted is not None][:2]
+    if strays and results[-1][0] == min(results)[0]:
+        named = [Misfit("a class that the source never showed", 0.0, 1.0, strays, 0.0)]
     return AssumptionCheck(p_value, statistic, dof, tuple(named))

@@ -21,7 +21,7 @@ def deviance(log_odds: Array, right: Array, wrong: Array) -> float:
     return float(2 * (right * np.logaddexp(0, -log_odds) + wrong * np.logaddexp(0, log_odds)).sum())
 
 
-def _rising(log_odds: Array, rows: Array) -> Array:
+def rising(log_odds: Array, rows: Array) -> Array:
     """The closest curve that never falls, then lifted where it is flatter than the least slope."""
     from scipy.optimize import isotonic_regression
 
@@ -45,9 +45,9 @@ def _smooth(hits: Array, misses: Array) -> Array:
 def fit_score_curve(hits: Array, misses: Array) -> Array:
     """(N_BINS,) monotone log-odds of the second class, from its rows and the other's by the bin of its score."""
     smooth, rows = _smooth(hits, misses), hits + misses
-    rising, falling = _rising(smooth, rows), -_rising(-smooth, rows)
-    backward = deviance(rising, hits, misses) - deviance(falling, hits, misses) > constants.CLEAR_DEVIANCE
-    return falling if backward else rising
+    up, down = rising(smooth, rows), -rising(-smooth, rows)
+    backward = deviance(up, hits, misses) - deviance(down, hits, misses) > constants.CLEAR_DEVIANCE
+    return down if backward else up
 
 
 def both_classes(curve: Array) -> Array:

@@ -39,8 +39,43 @@ LEAST_SLOPE = 0.02  # of a binary curve, in log-odds per log-odds
 N_DRAWS = 200  # the fewest that leave a draw beyond each end of a 99% interval
 
 # %% ../../nbs/model/constants.ipynb #76ea7bc1
+GROUP_ROWS = 5
+CELL_ROWS = 20
 CLEAR = 0.001  # the level of each test that changes an answer or raises a warning
 CLEAR_DEVIANCE = 30  # the chi-square value at that level for ten degrees of freedom
 CHECK_ROWS = 10  # the fewest effective rows in a range that the check tests
 ROUNDED_SHARE = 0.01  # the share of rows with exact zeros or ones past which they are no accident
 USUAL_ROUNDING = 5e-5  # what is taken to lie behind a zero, if the target does not show: four decimals
+
+MIXES = ((0.15, 0.1), (0.2, 0.25), (0.25, 0.55), (0.25, 1.2), (0.15, 2.6))
+OTHER_MIXES = ((0.5, 0.3), (0.5, 1.2))
+LABEL_SHIFT = ((1.0, 0, 0, 0, 0),)
+DOUBTS = ((0.015, 0, 0, 0, 1), (0.005, 0, 0, 0, 3))
+CHANGES = (
+    (0.45, 0, 0, 0, 0),
+    (0.05, 0, 0, 0, 0.5),
+    (0.005, 0, 0, 0, 2),
+    (0.06, 0.1, 0.1, 0.02, 0.44),
+    (0.06, 0.3, 0.1, 0.05, 0.7),
+    (0.06, 0.3, 0.3, 0.1, 0.8),
+    (0.06, 0.6, 0.3, 0.2, 1.3),
+    (0.06, 0.1, 0.5, 0.03, 0.46),
+    (0.06, 0.1, 1.5, 0.05, 0.5),
+    (0.06, 0.3, 1.5, 0.2, 1),
+    (0.06, 0.6, 1, 0.5, 1.9),
+)
+NEW_CLASSES = ((0.1, 0.0), (0.9, 0.1))
+SOFTENING = 0.2
+SLOPE = 0.2
+LEVEL = 0.6
+LEAD = 0.3
+BEND = 0.3
+CLASS_MOVE = 2.0
+CROWD = 0.5
+STRETCH = 0.33
+NEW_SPREAD = 1.2
+NEW_DOUBT = 1.0
+TILT_WIDTH = 1.2
+NOISE_ROWS = 0.5
+MODEL_ROWS = 1000
+POWER = 1.0

@@ -67,17 +67,6 @@ class Curves:
 
     log_odds: Array  # (K, N_BINS)
     shared_log_odds: Array  # (N_BINS,) for a class with no rows of its own
-    basis: Array
-    inverse: Arrow
-    shared_variance: Array
-    class_variance: Array
-
-    def perturbed(self, extra_right: Array, extra_wrong: Array, rng: np.random.Generator) -> Array:
-        """The log-odds, to first order, had the counts changed by these amounts and the prior's mean been redrawn."""
-        score = (extra_right - (extra_right + extra_wrong) * to_chance(self.log_odds)) @ self.basis
-        shared = score.sum(axis=0) + rng.normal(0, self.shared_variance**-0.5)
-        by_class = rng.normal(score[:, : len(self.class_variance)], self.class_variance**-0.5)
-        return np.asarray(self.log_odds + _combine(self.basis, *self.inverse.solve(shared, by_class)))
 
 # %% ../../nbs/model/curves.ipynb #bb3593d5
 def fit_curves(right: Array, wrong: Array, trusted: bool = False) -> Curves:
@@ -121,4 +110,4 @@ def fit_curves(right: Array, wrong: Array, trusted: bool = False) -> Curves:
     else:
         warn("the calibration curves did not converge in 200 steps")
     shared, by_class = unpack(theta)
-    return Curves(x + _combine(full_basis, shared, by_class), x + full_basis @ shared, full_basis, inverse, *priors)
+    return Curves(x + _combine(full_basis, shared, by_class), x + full_basis @ shared)

@@ -15,11 +15,12 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.classes import Rows
 from . import constants
-from .rivals import first_largest
+from .sketches import first_largest
 from .rounding import flatten, past_usual_ceiling
 from .source import SourceModel
 from .tables import MARGIN, FrozenMap, blocks, to_chance, to_log_odds, to_odds
-from .target import TargetModel
+from .change import along_knots
+from .projection import TargetMap
 from .vectors import Split, VectorMap, looks_rounded
 
 # %% ../../nbs/model/frozen.ipynb #88399c23
@@ -33,15 +34,15 @@ class RowMap:
     """The frozen map from a row to its probabilities on the target. No row's answer depends on another row."""
 
     source: SourceModel
-    target: TargetModel
+    target: TargetMap
 
     @cached_property
     def for_rounded(self) -> tuple[FrozenMap, Array]:
         """For rounded vectors: the source's curves, and (K, K) the true classes of each class's mistakes."""
         source = self.source
-        log_odds, mistakes = source.log_odds, source.mixture.mistakes(source.mixture.rows)
+        log_odds, mistakes = source.top.log_odds[:-1], source.top.mixture.mistakes(source.top.mixture.rows)
         if source.ceilings is None:
-            log_odds = flatten(source.curves.log_odds, source.table.padded_rows(), past_usual_ceiling())
+            log_odds = flatten(log_odds, source.top.padded_rows, past_usual_ceiling(source.binning.zoom))
         return FrozenMap(log_odds), mistakes / mistakes.sum(axis=0)
 
     def _mend(self, vectors: VectorMap, split: Split, probs: Array, confidence: Array, predicted: Array) -> None:
@@ -56,24 +57,37 @@ class RowMap:
         split.own[rounded] = curves(confidence[rounded], predicted)
         split.others[:, rounded] = told * shares / _down_columns(shares) + (1 - told) * mistakes[:, predicted]
 
-    def _blocks(self, vectors: VectorMap, probs: Array, rows: Rows) -> Iterator[tuple[slice, Array, Array, Array]]:
-        """Slices of rows, the predicted class's chance, the others' weighted shares, and those shares' divisor."""
-        target = self.target
+    def reweighted(self, split: Split, predicted: Array) -> Split:
+        """Calibrated vectors on the target, from those on the source, which it overwrites."""
+        target, (own, others), columns = self.target, split, np.arange(len(predicted))
+        new: Array | float = 0.0
+        if target.new.any() or (target.offsets is not None and not target.on_predicted):
+            share, rival = first_largest(others)
+            flipped = (threat := share * (1 - own)) > own
+            new = np.where(flipped, target.new[rival] * (1 - threat) / (1 - own), target.new[predicted])
+        others *= target.weights[:, None]
+        against, weighted = _down_columns(others) + new, own * target.weights[predicted]
+        chance = weighted / (weighted + (1 - own) * against)
+        others /= against / (1 - target.new_fraction)
+        if target.offsets is None:
+            return Split(chance, others)
+        log_odds = to_log_odds(chance)
+        corrected = to_chance(log_odds + along_knots(target.offsets, log_odds, predicted))
+        if not target.on_predicted and flipped.any():  # the rival leads, so the offset is on its log-odds
+            at = rival[flipped], columns[flipped]
+            log_odds = to_log_odds(others[at] * (1 - chance[flipped]))
+            factor = np.exp(along_knots(target.offsets, log_odds, at[0]))
+            growth = 1 + others[at] * (factor - 1)
+            others[at] *= factor
+            others[:, flipped] /= growth
+            corrected[flipped] = chance[flipped] / (chance[flipped] + (1 - chance[flipped]) * growth)
+        return Split(corrected, others)
+
+    def _blocks(self, vectors: VectorMap, probs: Array, rows: Rows) -> Iterator[tuple[slice, Split]]:
+        """Slices of rows, and their vectors on the target."""
         for part, split in vectors.blocks(probs, rows.predicted):
-            predicted = rows.predicted[part]
-            self._mend(vectors, split, probs[part], rows.confidence[part], predicted)
-            own, others, doubt = split.own, split.others, np.zeros(1)
-            if target.new_share:
-                share, rival = first_largest(others)
-                threat = share * (1 - own)
-                doubt = np.where(threat > own, target.new[rival] * (1 - threat) / (1 - own), target.new[predicted])
-            others *= target.weights[:, None]
-            against, weighted = _down_columns(others) + doubt, own * target.weights[predicted]
-            chance = weighted / (weighted + (1 - own) * against)
-            if target.correction is not None:
-                chance = to_chance(target.correction(to_log_odds(chance), predicted))
-                against /= 1 - target.correction.new_fraction
-            yield part, chance, others, against
+            self._mend(vectors, split, probs[part], rows.confidence[part], rows.predicted[part])
+            yield part, self.reweighted(split, rows.predicted[part])
 
     def binary(self, rows: Rows) -> Array:
         """(2, n) each class's chance, from one monotone curve in the score."""
@@ -83,7 +97,7 @@ class RowMap:
             score, rest = np.where(second, confidence, 1 - confidence), np.where(second, 1 - confidence, confidence)
             out[1, part] = self.target.by_class.at_odds(to_odds(score, rest), np.ones(1, dtype=np.intp))
             out[0, part] = 1 - out[1, part]
-            if self.target.new_share:
+            if self.target.new.any():
                 out[0, part] = np.minimum(out[0, part], self.target.by_class.at_odds(to_odds(rest, score)))
         return out
 
@@ -98,7 +112,7 @@ class RowMap:
             return chance
         if vectors is None or rows.probs is None:
             return self.target.by_class(rows.confidence, rows.predicted)
-        chance = np.concatenate([chance for _, chance, _, _ in self._blocks(vectors, rows.probs, rows)])
+        chance = np.concatenate([split.own for _, split in self._blocks(vectors, rows.probs, rows)])
         return np.asarray(chance * (1 - MARGIN) + MARGIN / n_classes)
 
     def probabilities(self, rows: Rows, needed_by: str = "predict_proba") -> Array:
@@ -110,8 +124,8 @@ class RowMap:
             culprit = "the source had" if vectors is None else "these rows have"
             raise ValueError(f"{needed_by} needs whole probability vectors, but {culprit} top labels only")
         out = np.empty(rows.probs.shape)
-        for part, chance, others, against in self._blocks(vectors, rows.probs, rows):
-            out[part] = Split(chance, others / against).joined(rows.predicted[part])
+        for part, split in self._blocks(vectors, rows.probs, rows):
+            out[part] = split.joined(rows.predicted[part])
         out *= 1 - MARGIN
         out += MARGIN / len(self.target.weights)
         return out

@@ -16,7 +16,7 @@ from scipy.special import chdtrc
 from .._base.types import Array
 from . import constants
 from .shrinkage import dirichlet_strength, shrink_histograms
-from .tables import Bands, SourceTable, design_effect, tally, to_chance
+from .tables import Bands, SourceTable, design_effect, summing, tally, to_chance
 
 # %% ../../nbs/model/mixture.ipynb #4c33ac0d
 @dataclass(frozen=True)
@@ -30,34 +30,34 @@ class Mixture:
     chance: Array  # and P(Y = label | cell)
     rest: Array  # (K, bands) what remains: class j, other than k, has rest * background[j] of it
     background: Array  # (K,)
+    design: Array  # (2, K, bands) how much sampling weights raise the variance of the right and the wrong rows
+
+    @cached_property
+    def listed(self) -> Any:
+        """The listed entries as a (cells, K) matrix, which is sparse if the classes are many."""
+        if len(self.own) <= 64:
+            return tally(self.cell, self.label, self.chance, (self.own.size, len(self.own)))
+        return summing(self.cell, self.own.size, self.chance, self.label, len(self.own))
 
     def wrong_weight(self, w: Array) -> Array:
-        """The sum of w[j] P(Y = j | cell) over the classes j other than the cell's own."""
-        listed = np.bincount(self.cell, self.chance * w[self.label], self.own.size).reshape(self.own.shape)
-        return np.asarray(listed + self.rest * (self.background @ w - self.background * w).clip(0)[:, None])
+        """(..., K, bands) the sum of w[..., j] P(Y = j | cell) over the classes j other than the cell's own."""
+        listed = (self.listed @ w.T).T.reshape(*w.shape, -1)
+        return np.asarray(listed + self.rest * ((w @ self.background)[..., None] - self.background * w).clip(0)[..., None])
+
+    def wrong_by_class(self, values: Array) -> Array:
+        """(..., K) the transpose: the sum of values[..., cell] P(Y = j | cell) over the cells of other classes."""
+        rest = (self.rest * values).sum(axis=-1)
+        listed = (self.listed.T @ values.reshape(*rest.shape[:-1], -1).T).T
+        return np.asarray(listed + self.background * (rest.sum(axis=-1, keepdims=True) - rest))
 
     def weight(self, w: Array) -> Array:
-        """Q(cell) / P(cell): the same sum over all classes."""
-        return np.asarray(w[:, None] * self.own + self.wrong_weight(w))
+        """Q(cell) / P(cell) under label shift."""
+        return np.asarray(w[..., None] * self.own + self.wrong_weight(w))
 
-    def by_class(self, values: Array) -> Array:
-        """For each class j, the sum over cells of values[cell] P(Y = j | cell)."""
-        listed = np.bincount(self.label, self.chance * values.ravel()[self.cell], len(self.own))
-        rest = (self.rest * values).sum(axis=1)
-        return np.asarray((self.own * values).sum(axis=1) + listed + self.background * (rest.sum() - rest))
-
-    def wrong_by_prediction(self, w: Array) -> Array:
-        """(K,) the source's wrong rows in each predicted class, weighted by their true classes."""
-        return np.asarray((self.rows * self.wrong_weight(w)).sum(axis=1))
-
-    def wrong_by_label(self, factor: Array) -> Array:
-        """(K,) the source's wrong rows of each true class, weighted by their predicted classes."""
-        values = self.rows * factor[:, None]
-        return np.asarray(self.by_class(values) - (values * self.own).sum(axis=1)).clip(1e-300)
-
-    def mistake_weights(self, w: Array) -> Array:
-        """(K,) the mean weight of the wrong rows in each predicted class."""
-        return np.asarray(self.wrong_by_prediction(w) / self.wrong_by_prediction(np.ones(len(w))))
+    def wrong_chance(self, cell: Array, label: Array) -> Array:
+        """P(Y = label | cell), or 0 for the cell's own class."""
+        listed = np.asarray(self.listed[cell, label]) if len(cell) else 0
+        return np.asarray(listed + self.rest.ravel()[cell] * self.background[label] * (cell // self.own.shape[1] != label))
 
     def mistakes(self, values: Array) -> Array:
         """(K, K): for each class j and each other predicted class, the sum of values[cell] P(Y = j | cell)."""
@@ -66,20 +66,28 @@ class Mixture:
         listed = self.chance * values.ravel()[self.cell]
         return np.asarray(table + tally(self.label, self.cell // n_bands, listed, table.shape))
 
-    def mistaken(self, predicted: Array, label: Array) -> Array:
-        """Entries of `mistakes(rows)`, without making that table."""
-        n_classes, n_bands = self.own.shape
-        keys, listed = self.cell // n_bands * n_classes + self.label, self.chance * self.rows.ravel()[self.cell]
-        found = _look_up(*_sum_duplicates(keys, listed), predicted * n_classes + label)
-        rest = (self.rest * self.rows).sum(axis=1)
-        return np.asarray(found + rest[predicted] * self.background[label] * (predicted != label))
-
     @cached_property
     def prior(self) -> Array:
         """P(Y), as this table implies it, so that a target equal to the source gives w = 1."""
-        return np.asarray(self.by_class(self.rows) / self.rows.sum())
+        return np.asarray(((self.rows * self.own).sum(axis=1) + self.wrong_by_class(self.rows)) / self.rows.sum())
 
-# %% ../../nbs/model/mixture.ipynb #dcdcba87
+    @cached_property
+    def entries(self) -> tuple[Array, Array, Array]:
+        """The cells, classes and expected rows of the own and the listed entries."""
+        cell = np.append(np.arange(self.own.size), self.cell)
+        label = np.append(np.arange(self.own.size) // self.own.shape[1], self.label)
+        return cell, label, np.append(self.own, self.chance) * self.rows.ravel()[cell]
+
+    def merged(self, n_bands: int) -> "Mixture":
+        """With the bands past the first `n_bands` added to the last of those."""
+        starts, (line, band) = np.arange(n_bands), np.divmod(self.cell, self.own.shape[1])
+        rows = np.add.reduceat(self.rows, starts, axis=1)
+        own, rest, design = (np.add.reduceat(x * self.rows, starts, axis=-1) / rows for x in (self.own, self.rest, self.design))
+        cell = line * n_bands + band.clip(max=n_bands - 1)
+        chance = self.chance * self.rows.ravel()[self.cell] / rows.ravel()[cell]
+        return Mixture(rows, own, cell, self.label, chance, rest, self.background, design)
+
+
 def _sum_duplicates(keys: Array, values: Array) -> tuple[Array, Array]:
     distinct, position = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(position, values, len(distinct)).astype(float)
@@ -91,9 +99,20 @@ def _look_up(keys: Array, values: Array, wanted: Array) -> Any:
     return np.append(values, 0)[position] * (np.append(keys, -1)[position] == wanted)
 
 # %% ../../nbs/model/mixture.ipynb #69e20e08
-def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mixture:
-    """Update a guess with the source's counts of (cell, label)."""
+def outcome_design(cell: Array, count: Array, square: Array, chosen: Array, n_cells: int) -> Array:
+    """The design effect of each cell's chosen rows. A cell with none takes that of its other rows."""
+    total, squares = (np.bincount(cell, values * chosen, n_cells) for values in (count, square))
+    return np.asarray((squares + constants.PADDING * design_effect(cell, count, square, n_cells)) / (total + constants.PADDING))
+
+
+def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array, square: Array, least: float) -> Mixture:
+    """Update a guess with the source's weighted counts of (cell, label), in cells of at least `least` rows."""
     n_classes, n_bands = shape = guess.own.shape
+    missed = label != cell // n_bands
+    design = np.array([outcome_design(cell, count, square, chosen, guess.own.size) for chosen in (~missed, missed)])
+    count = count / design_effect(cell, count, square, guess.own.size)[cell]
+    full = np.bincount(cell, count)[cell] >= least
+    cell, label, count = cell[full], label[full], count[full]
     hit, own = label == cell // n_bands, guess.own.ravel().clip(1e-12, 1 - 1e-12)
     right, wrong = (np.bincount(cell, count * mask, own.size) for mask in (hit, ~hit))
 
@@ -112,10 +131,10 @@ def toward_counts(guess: Mixture, cell: Array, label: Array, count: Array) -> Mi
     cell, label = np.divmod(keys, n_classes)
     per_row = (1 - new_own) / (wrong + strength)
     rest = (rest * strength * per_row).reshape(shape)
-    return Mixture(guess.rows, new_own.reshape(shape), cell, label, listed * per_row[cell], rest, guess.background)
+    return Mixture(guess.rows, new_own.reshape(shape), cell, label, listed * per_row[cell], rest, guess.background, design.reshape(2, *shape))
 
 # %% ../../nbs/model/mixture.ipynb #78ee646a
-def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array) -> Mixture:
+def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array, least: float = constants.CELL_ROWS) -> Mixture:
     """P(Y | cell), from the source's table and its fitted curves."""
     n_classes, n_bands = table.n_classes, len(bands)
     rows = table.padded_rows()
@@ -141,14 +160,12 @@ def top_label_mixture(table: SourceTable, bands: Bands, log_odds: Array) -> Mixt
         chance=listed.ravel(),
         rest=(strength / (mistakes + strength) / (1 - background))[:, None] * (1 - own),
         background=background,
+        design=np.ones((2, *own.shape)),
     )
-    cell = table.predicted * n_bands + band
-    return toward_counts(
-        guess, cell, table.label, table.count / design_effect(cell, table.count, table.square, own.size)[cell]
-    )
+    return toward_counts(guess, table.predicted * n_bands + band, table.label, table.count, table.square, least)
 
 # %% ../../nbs/model/mixture.ipynb #81fcaacb
-def vector_mixture(sums: Array, bands: Bands, cell: Array, labels: Array, count: Array) -> Mixture:
+def vector_mixture(sums: Array, bands: Bands, cell: Array, labels: Array, count: Array, square: Array) -> Mixture:
     """P(Y | cell), from the (cells, K) sums of the source's calibrated vectors, and its counts of (cell, label)."""
     n_classes = sums.shape[1]
     shape, index = (n_classes, len(bands)), np.arange(len(sums))
@@ -163,7 +180,8 @@ def vector_mixture(sums: Array, bands: Bands, cell: Array, labels: Array, count:
     background = rows.ravel() @ others + 0.5
     background /= background.sum()
     rest = (1 - own - tally(*np.divmod(at, len(bands)), chance, shape)).clip(1e-12) / (1 - background)[:, None]
-    return toward_counts(Mixture(rows, own, at, label, chance, rest, background), cell, labels, count)
+    guess = Mixture(rows, own, at, label, chance, rest, background, np.ones((2, *shape)))
+    return toward_counts(guess, cell, labels, count, square, constants.CELL_ROWS)
 
 # %% ../../nbs/model/mixture.ipynb #119f2ce0
 def is_identified(table: SourceTable, level: float, bands: Bands | None = None) -> bool:

@@ -33,3 +33,15 @@ def count_repeats(rows: Rows, labels: Array) -> float:
         return 1.0
     sizes = np.bincount(np.cumsum(np.append(False, ~tied)))
     return float(sizes @ sizes / sizes.sum())
+
+
+def without_repeats(rows: Rows, labels: Array, weight: Array, repeats: float) -> tuple[Array, Array]:
+    """The positions of one row in `repeats` of each kind, and weights that give them the whole kind's."""
+    order = np.lexsort((rows.confidence, rows.predicted, labels))
+    same = np.all([np.diff(values[order]) == 0 for values in (rows.confidence, rows.predicted, labels)], axis=0)
+    kind = np.cumsum(np.append(False, ~same))
+    sizes = np.bincount(kind)
+    place, wanted = np.arange(len(kind)) - (sizes.cumsum() - sizes)[kind], np.where(sizes > 4 * repeats, sizes // repeats, 1)
+    kept = place * wanted[kind] % sizes[kind] < wanted[kind]
+    back = np.argsort(order[kept])
+    return order[kept][back], (np.bincount(kind, weight[order]) / wanted)[kind[kept]][back]

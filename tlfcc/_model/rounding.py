@@ -11,12 +11,13 @@ from scipy.special import betaln
 
 from .._base.types import Array
 from . import constants
+from .scale import Zoom
 from .tables import CENTRES, N_BINS, to_chance, to_log_odds
 
 # %% ../../nbs/model/rounding.ipynb #e5453e37
-def past_usual_ceiling() -> Array:
+def past_usual_ceiling(zoom: Zoom) -> Array:
     """(N_BINS,) the bins that the usual rounding turns into 1."""
-    return np.asarray(-np.log(constants.USUAL_ROUNDING) <= CENTRES)
+    return np.asarray(-np.log(constants.USUAL_ROUNDING) <= zoom.raw(CENTRES))
 
 
 def _ceiling(source: Array, target: Array) -> int:

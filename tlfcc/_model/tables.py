@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -72,6 +73,15 @@ def occupied(columns: Sequence[Array], shape: Sequence[int], weight: Array | Non
 def tally(row: Array, column: Array, weight: Array | None, shape: tuple[int, ...]) -> Array:
     """A dense table of the weights at (row, column)."""
     return np.bincount(row * shape[1] + column, weight, shape[0] * shape[1]).reshape(shape).astype(float)
+
+
+def summing(keys: Array, n_keys: int, values: Any = 1, entries: Array | None = None, n_entries: int = 0) -> Any:
+    """The sparse matrix that adds up entries, times their values, by key. By default the entries are 0, 1, 2, ..."""
+    from scipy.sparse import csr_array
+
+    entries, n_entries = (np.arange(len(keys)), len(keys)) if entries is None else (entries, n_entries)
+    data = np.broadcast_to(values, keys.shape).astype(np.result_type(values, np.float32))
+    return csr_array((data, (keys, entries)), shape=(n_keys, n_entries))
 
 # %% ../../nbs/model/tables.ipynb #ce1abeb6
 @dataclass(frozen=True)

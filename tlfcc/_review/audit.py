@@ -21,8 +21,7 @@ from .._inputs.classes import Rows
 from .._inputs.knowledge import to_target_labels, to_weights
 from .._inputs.predictions import Predictions, as_predictions
 from .._model import constants
-from .._model.intervals import around, ends
-from .._model.posterior import gamma, summing
+from .._model.intervals import ends
 from .._model.tables import bin_of, to_odds
 from ..metrics import brier_score, ece, reliability
 

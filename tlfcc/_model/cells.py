@@ -1,0 +1,218 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tlfcc._base.types import Array
+from tlfcc._model import constants
+from tlfcc._model.change import N_TILTS, Change
+from tlfcc._model.mixture import Mixture
+from tlfcc._model.source import SourceModel, by_score
+from tlfcc._model.tables import CENTRES, EDGES, N_BINS, to_chance, to_log_odds
+
+
+def smooth_basis(position: Array, weight: Array) -> Array:
+    """(bands, N_TILTS) curves whose standard normal sum is a Gaussian process with mean 0 over the weights."""
+    kernel = np.exp(-(((position[:, None] - position) / constants.TILT_WIDTH) ** 2) / 2)
+    values, vectors = np.linalg.eigh(kernel)
+    basis = (vectors * np.sqrt(values.clip(0)))[:, : -N_TILTS - 1 : -1]
+    basis -= np.average(basis, axis=0, weights=weight)
+    return np.pad(basis, [(0, 0), (0, N_TILTS - basis.shape[1])])
+
+
+@dataclass(frozen=True)
+class ClassCells:
+    """Both samples in cells of a leading class and a band of its confidence. There are L = K lines of cells."""
+
+    mixture: Mixture
+    target: Array  # (L, bands) rows
+
+    @cached_property
+    def classes(self) -> Array:
+        """(L,) the class that leads each line."""
+        return np.arange(len(self.target))
+
+    @cached_property
+    def prior(self) -> Array:
+        """(K,) each class's share of the source's effective rows."""
+        return self.mixture.prior
+
+    @cached_property
+    def _source(self) -> Array:
+        return np.array([self.mixture.own, self._missed]) * self.mixture.rows
+
+    @cached_property
+    def _missed(self) -> Array:
+        return self.mixture.wrong_weight(np.ones(len(self.target))).clip(1e-300)
+
+    @cached_property
+    def _bands(self) -> tuple[Array, Array]:
+        """Each band's log-odds on the source, and its rows."""
+        right, wrong = self._source.sum(axis=1)
+        return np.log(right / wrong).clip(-9, 9), right + wrong
+
+    @cached_property
+    def basis(self) -> Array:
+        log_odds, rows = self._bands
+        return smooth_basis(log_odds / np.sqrt(np.cov(log_odds, aweights=rows, ddof=0) + 0.1), rows)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        log_odds, rows = self._bands
+        depth = log_odds - log_odds.min()
+        height = (1 + depth / (np.average(depth, weights=rows * to_chance(log_odds)) + 1e-9)) / 2
+        return np.array([height - 1, height])[:, None]
+
+    @cached_property
+    def new_weight(self) -> Array:
+        """(L,) the weight on each line's mistakes that would give new classes an even share of the source's size."""
+        return np.asarray(self.mixture.rows.sum() / len(self.target) / self._source[1].sum(axis=1))
+
+    def likeness(self, log_odds: Array) -> Array | float:
+        """New rows for each wrong row, at a weight of 1 and these log-odds."""
+        return 1.0
+
+    def moved(self, change: Change) -> Array:
+        """(2, ..., L, bands) the source's rows of the leading class and of the others, once the scores have moved."""
+        return np.array([rows * np.exp(slope * change.move[..., None]) for rows, slope in zip(self._source, self._slopes)])
+
+    def design(self, change: Change) -> Array:
+        """(2, L, bands) the variance of those rows over their square."""
+        return np.asarray(self.mixture.design / self._source)
+
+    def slopes(self, change: Change) -> tuple[Array, Array]:
+        """The derivatives of their logs by the move, and by the stretch."""
+        return self._slopes, np.zeros(2)
+
+    def log_weights(self, change: Change) -> Array:
+        """(..., K) the log of each class's weight in another class's cells."""
+        return np.asarray(change.mix - change.move)
+
+    def other_weight(self, w: Array) -> Array:
+        """(..., L, bands) the mean of the classes' weights over each cell's rows of other classes."""
+        return np.asarray(self.mixture.wrong_weight(w) / self._missed)
+
+    def other_classes(self, values: Array) -> Array:
+        """(..., K) the transpose."""
+        return self.mixture.wrong_by_class(values / self._missed)
+
+    def other_share(self, cell: Array, label: Array) -> Array:
+        """The share of class `label` among the cell's rows of other classes."""
+        return np.asarray(self.mixture.wrong_chance(cell, label) / self._missed.ravel()[cell])
+
+    @cached_property
+    def others(self) -> Array:
+        """(L, bands, L) all those shares."""
+        return self.other_weight(np.eye(len(self.target))).transpose(1, 2, 0)
+
+    def source_log_odds(self, change: Change, log_odds: Array, bins: Array) -> Array:
+        """The log-odds that these rows of the target would have had on the source, but for the classes' weights."""
+        return log_odds
+
+
+@dataclass(frozen=True)
+class ScoreCells:
+    """Both samples in bands of a binary score: one line of cells, which the second class leads."""
+
+    rows: Array  # (2, N_BINS) the source's rows of the second class and of the first, by score
+    squares: Array  # and their variances
+    curve: Array  # (N_BINS,) the second class's log-odds on the source
+    starts: Array  # the first bin of each band
+    target: Array  # (1, bands) rows
+
+    classes = np.ones(1, dtype=np.intp)
+
+    @cached_property
+    def prior(self) -> Array:
+        return np.asarray(self.rows.sum(axis=1)[::-1] / self.rows.sum())
+
+    @cached_property
+    def place(self) -> tuple[float, float]:
+        """The scores' mean and their spread within classes, in log-odds."""
+        x = CENTRES.clip(-16, 16)
+        means = self.rows @ x / self.rows.sum(axis=1)
+        spread = np.sqrt((self.rows * (x - means[:, None]) ** 2).sum() / self.rows.sum())
+        return float(self.prior[::-1] @ means), float(spread + 1 / 16)
+
+    @cached_property
+    def _centres(self) -> Array:
+        inner = EDGES[self.starts[1:]]
+        ends = np.concatenate([inner[:1] - self.place[1], inner, inner[-1:] + self.place[1]]) if len(inner) else np.zeros(2)
+        return np.asarray((ends[:-1] + ends[1:]) / 2)
+
+    @cached_property
+    def basis(self) -> Array:
+        return smooth_basis(self._centres / self.place[1], np.add.reduceat(self.rows.sum(axis=0), self.starts) + 1e-9)
+
+    @cached_property
+    def new_weight(self) -> Array:
+        return np.array([self.rows.sum() / self.rows.min(axis=0).sum()])
+
+    def likeness(self, log_odds: Array) -> Array | float:
+        return np.asarray(np.exp(log_odds.clip(max=0)))
+
+    def _back(self, x: Array, move: Array, stretch: Array) -> Array:
+        """Where scores were before they moved."""
+        centre, spread = self.place
+        return np.asarray(centre + (x - centre - spread * move) * np.exp(-stretch))
+
+    @cached_property
+    def _cumulative(self) -> Array:
+        return np.pad(np.vstack([self.rows, self.squares]).cumsum(axis=1), [(0, 0), (1, 0)])
+
+    def _between(self, move: Array, stretch: Array, tables: slice) -> Array:
+        edges = self._back(np.concatenate([[-1e9], EDGES[self.starts[1:]], [1e9]]), move, stretch)
+        rows = np.diff([np.interp(edges, EDGES, below) for below in self._cumulative[tables]]).clip(0)
+        chance = to_chance(np.interp(self._back(self._centres, move, stretch), CENTRES, self.curve))
+        return np.asarray(rows + constants.PADDING * np.array([chance, 1 - chance]))[..., None, :]
+
+    def moved(self, change: Change) -> Array:
+        return self._between(change.move, change.stretch, slice(2))
+
+    def design(self, change: Change) -> Array:
+        return np.asarray(self._between(change.move, change.stretch, slice(2, 4)) / self.moved(change) ** 2)
+
+    def slopes(self, change: Change) -> tuple[Array, Array]:
+        steps = np.array([[1], [-1], [0], [0]])
+        rows = self._between(change.move + 0.2 * steps, change.stretch + 0.1 * steps[::-1], slice(2))
+        return np.log(rows[:, 0] / rows[:, 1]) / 0.4, np.log(rows[:, 3] / rows[:, 2]) / 0.2
+
+    def log_weights(self, change: Change) -> Array:
+        return np.concatenate([0 * change.mix, change.mix], axis=-1)
+
+    def other_weight(self, w: Array) -> Array:
+        return np.asarray(w[..., :1, None] * np.ones(self.target.shape))
+
+    def other_classes(self, values: Array) -> Array:
+        return np.asarray(values.sum(axis=-1) * [1, 0])
+
+    def other_share(self, cell: Array, label: Array) -> Array:
+        return np.asarray(label == 0, dtype=float)
+
+    @cached_property
+    def others(self) -> Array:
+        return np.zeros((*self.target.shape, 1))
+
+    def source_log_odds(self, change: Change, log_odds: Array, bins: Array) -> Array:
+        return np.asarray(np.interp(self._back(CENTRES[bins], change.move, change.stretch), CENTRES, self.curve))
+
+
+Cells = ClassCells | ScoreCells
+
+
+def score_cells(source: SourceModel, table: Array) -> ScoreCells:
+    """Bands that share out the target, each class of the source, and the scores where the two classes overlap."""
+    top, target = source.top, by_score(table)
+    chance, (right, wrong) = to_chance(top.log_odds[1]), top.mixture.design[:, :, top.bands.of_bin] * top.rows
+    rows = by_score(top.rows) * np.array([chance, 1 - chance])
+    squares = np.array([by_score(np.array([wrong[0], right[1]])) * chance, by_score(np.array([right[0], wrong[1]])) * (1 - chance)])
+    mass = sum(part / max(part.sum(), 1e-300) for part in (*rows, target, np.sqrt(rows.prod(axis=0))))
+    n_bands = np.clip(np.sqrt(rows.sum()) / 2, 8, 2 * constants.MOST_BANDS)
+    band = ((mass.cumsum() - mass / 2) / mass.sum() * n_bands * (1 - 1e-9)).astype(int)
+    if source.ceilings is not None:
+        low, high = (np.searchsorted(CENTRES, CENTRES[end] - 3) if end < N_BINS else N_BINS - 1 for end in source.ceilings)
+        band = band.clip(band[N_BINS - 1 - low], band[high])
+    used = np.flatnonzero(mass)
+    firsts = np.flatnonzero(np.diff(band[used])) + 1
+    starts = np.append(0, (used[firsts - 1] + used[firsts] + 1) // 2)  # midway through any gap
+    return ScoreCells(rows, squares, top.log_odds[1], starts, np.add.reduceat(target, starts)[None])
