@@ -18,6 +18,7 @@ import numpy as np
 from .._base.types import Array
 from .._base.warning import collect_warnings, warn
 from .base import Stateful
+from .cuts import row_score
 from .formats import check_same
 from .solvers import make_solver
 from .state import Adapted, Fitted, adapt_to
@@ -209,13 +210,19 @@ class Calibrator(Stateful):
         self,
         target: Any,  # predictions on the target rows that could be labelled
         n_labels: float,  # how many to label, on average
+        *,
+        positive: Any = None,  # the class whose prevalence and recall matter; by default the accuracy does
     ) -> Array:
         """With what chance to label each row, so that the labels tell most. The chances sum to `n_labels`."""
         self._fitted.solver.require("labels")
+        code = None if positive is None else class_code(self._fitted.source.binning.classes, positive, "positive")
         with catch_warnings(action="ignore"):
-            confidence = (self if "_adapted" in vars(self) else copy.copy(self).adapt(target)).predict_confidence(
-                target
-            )
-        if not isinstance(n_labels, Real) or not 0 < float(n_labels) <= len(confidence):
-            raise ValueError(f"n_labels must be above 0 and at most the {len(confidence):,} rows, but is {n_labels!r}")
-        return label_chances(confidence, float(n_labels))
+            adapted = (self if "_adapted" in vars(self) else copy.copy(self).adapt(target))._adapted
+            rows = adapted.source.binning.align(target)
+        chance = adapted.confidence(rows)
+        if code is not None:  # a top label says nothing of the other classes, so each takes its share of the doubt
+            own = row_score(adapted, rows, code)
+            chance = np.where(own > 0, own, (1 - chance) * adapted.source.mix[code])
+        if not isinstance(n_labels, Real) or not 0 < float(n_labels) <= len(chance):
+            raise ValueError(f"n_labels must be above 0 and at most the {len(chance):,} rows, but is {n_labels!r}")
+        return label_chances(chance, float(n_labels))

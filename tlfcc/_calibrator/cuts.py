@@ -28,6 +28,13 @@ def top_label_score(adapted: Adapted, rows: Rows, positive: int | None) -> Array
     return np.where(rows.predicted == positive, chance, (1 - chance) * (len(adapted.map.weights) == 2))
 
 
+def row_score(adapted: Adapted, rows: Rows, positive: int | None) -> Array:
+    """Each checked row's chance of being of this class or, with none, of being predicted rightly."""
+    if rows.probs is None or not adapted.source.reads_vectors(adapted.counts):
+        return top_label_score(adapted, adapted.source.binning.zoom.rows(rows)._replace(probs=None), positive)
+    return adapted.confidence(rows) if positive is None else adapted.probabilities(rows)[:, positive]
+
+
 def sketch_chances(adapted: Adapted, points: Points, along: Array) -> tuple[Array, Array, Array]:
     """(along, points) the frozen map's chances of the leading class, the second and the rest, along each point's step."""
     frozen, start = adapted.map, points.bin // STEP * STEP

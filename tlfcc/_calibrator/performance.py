@@ -107,6 +107,8 @@ def performance_table(adapted: Adapted, level: float, by_class: bool, seed: int)
     classes = np.array([binning.positive]) if len(names) == 2 and not by_class else np.arange(len(names))
     hits, predicted, mix = joint.hits[classes], joint.predicted[classes], joint.mix[classes]
     draws = np.array([ratio(hits, predicted), ratio(hits, mix), ratio(2 * hits, predicted + mix), *_area_draws(adapted, classes, seed)])
+    if len(names) == 2 and adapted.counts.n_rows:  # a class that is never predicted has no precision
+        draws[0, adapted.counts.table[classes].sum(axis=1) == 0] = np.nan
     index: Any = pd.MultiIndex.from_product([names.tolist(), METRICS], names=["class", "metric"])
     if by_class:
         draws = draws.transpose(1, 0, 2).reshape(-1, constants.N_DRAWS)

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tlfcc._base.percent import percent
+from tlfcc._base.percent import percent, with_range
 from tlfcc._base.portable import Portable
 from tlfcc._base.types import Array
 from tlfcc._base.warning import warn
-from tlfcc._calibrator.cuts import Cuts, draw_cuts, raw_threshold, top_label_score
+from tlfcc._calibrator.cuts import Cuts, draw_cuts, raw_threshold, row_score
 from tlfcc._calibrator.state import Adapted
 from tlfcc._inputs.arrays import name_key
 from tlfcc._model import constants
@@ -39,7 +39,7 @@ class Estimate(Portable):
         return iter((self.estimate, self.low, self.high))
 
     def __str__(self) -> str:
-        return f"{percent(self.estimate)} ({percent(self.low)} to {percent(self.high)})"
+        return with_range(*self)
 
 # %% ../../nbs/calibrator/selection.ipynb #3a5ec553
 @dataclass(frozen=True, eq=False)
@@ -75,13 +75,12 @@ class Rule(Portable):
     ) -> Array:
         """The calibrated probability that the rule compares with its threshold."""
         adapted: Adapted = self._calibrator._adapted
-        source, aligned = adapted.source, adapted.source.binning.align(rows)
-        k = None if self.positive is None else source.binning.classes._codes[name_key(self.positive)]
-        if not source.reads_vectors(adapted.counts):
-            return top_label_score(adapted, source.binning.zoom.rows(aligned)._replace(probs=None), k)
-        if aligned.probs is None:
+        binning = adapted.source.binning
+        k = None if self.positive is None else binning.classes._codes[name_key(self.positive)]
+        aligned = binning.align(rows)
+        if aligned.probs is None and adapted.source.reads_vectors(adapted.counts):
             raise ValueError("this rule was made for whole probability vectors, but these rows have top labels only")
-        return adapted.confidence(aligned) if k is None else adapted.probabilities(aligned)[:, k]
+        return row_score(adapted, aligned, k)
 
     def __str__(self) -> str:
         confidence, bound = f"with {100 * self.level:g}% confidence", "at most" if self.goal == "share" else "at least"

@@ -201,7 +201,7 @@ def adapt_to(fitted: Fitted, counts: Counts, known: Knowledge, warnings: list[st
     target = Target(source, counts, fitted.solver.assume(source, known))
     frozen, check = fitted.solver.solve(target), _check(target)
     if check.p_value < constants.CLEAR:
-        warn(explain_failure(check, known, labelled))
+        warn(explain_failure(source, check, known, labelled))
     elif labelled and target.posterior.exact < constants.CLEAR:
         warn(
             "the target labels contradict label shift, and the estimates follow them. If the labelled rows were "

@@ -31,7 +31,26 @@ def warn_about_source(names: Array, table: SourceTable) -> None:
         )
 
 
-def explain_failure(check: AssumptionCheck, known: Knowledge, labelled: bool) -> str:
+def describe_misfits(source: SourceModel, check: AssumptionCheck) -> list[str]:
+    """What fits worst. Two classes have one score, so their ranges are given in that."""
+    names, found = source.binning.classes.names.tolist(), []
+    if not source.binary or all(misfit.predicted is None for misfit in check.misfits):
+        return list(map(str, check.misfits))
+    for misfit in check.misfits:
+        if misfit.predicted in names:
+            positive, lowest = names[source.binning.positive], source.binning.threshold or 0.5
+            low, high = max(misfit.low, lowest), misfit.high
+            if misfit.predicted != positive:
+                low, high = 1 - misfit.high, min(1 - misfit.low, lowest)
+            span = " to ".join(f"{end:.{max(2, int(2 - np.log10(1 - end + 1e-6)))}g}" for end in (low, high))
+            rows = f"{misfit.observed:,} rows whose score for {positive!r} is from {span}"
+            found.append(f"{rows}, where {misfit.expected:,.0f} were expected")
+        elif misfit.predicted is not None:
+            found.append(str(misfit))
+    return found
+
+
+def explain_failure(source: SourceModel, check: AssumptionCheck, known: Knowledge, labelled: bool) -> str:
     """What did not fit, and what to try."""
     p_value = f"p = {check.p_value:.0e}" if check.p_value > 1e-15 else "p < 1e-15"
     if labelled:
@@ -48,7 +67,7 @@ def explain_failure(check: AssumptionCheck, known: Knowledge, labelled: bool) ->
             "The estimates assume it all the same, so do not rely on them. It may hold a new class (try unseen=True); "
             "the default solver with shift='any' allows for other changes"
         )
-    return f"label shift does not explain the target ({p_value}): it has {'; '.join(map(str, check.misfits))}. {advice}"
+    return f"label shift does not explain the target ({p_value}): it has {'; '.join(describe_misfits(source, check))}. {advice}"
 
 
 def warn_about_target(source: SourceModel, table: Array, known: Knowledge) -> None:
