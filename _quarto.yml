@@ -165,8 +165,8 @@ website:
               - base/atomic.ipynb
               - base/leftovers.ipynb
               - model/binning.ipynb
-              - calibrator/compatibility.ipynb
-              - calibrator/compatibility_v2.ipynb
+              - stored/compatibility.ipynb
+              - stored/compatibility_v2.ipynb
               - inputs/arrays.ipynb
               - inputs/records.ipynb
               - base/params.ipynb
@@ -184,8 +184,10 @@ website:
               - calibrator/base.ipynb
               - calibrator/calibrating.ipynb
               - calibrator/formats.ipynb
-              - calibrator/migrations.ipynb
-              - calibrator/legacy.ipynb
+              - stored/migrations.ipynb
+              - stored/version2.ipynb
+              - stored/version1.ipynb
+              - stored/legacy.ipynb
               - base/portable.ipynb
               - calibrator/display.ipynb
               - review/verdict.ipynb

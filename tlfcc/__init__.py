@@ -12,7 +12,7 @@ from tlfcc._calibrator.monitor import Monitor
 from tlfcc._calibrator.summary import Summary
 from tlfcc._calibrator.selection import Rule
 from tlfcc._base.portable import _blank as _blank
-from tlfcc._calibrator.legacy import register_old_paths as _register_old_paths
+from tlfcc._stored.legacy import register_old_paths as _register_old_paths
 
 __all__ = [
     "TLFCC",

@@ -19,8 +19,8 @@ from .._base.portable import Portable
 from .._base.types import Array
 from .display import calibrator_html
 from .formats import Content, read_calibrator, write_calibrator
-from .legacy import old_calibrator
-from .migrations import upgrade
+from .._stored.legacy import old_calibrator
+from .._stored.migrations import upgrade
 from .state import Adapted, Fitted
 
 # %% ../../nbs/calibrator/base.ipynb #5662f13e

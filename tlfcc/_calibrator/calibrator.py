@@ -19,7 +19,7 @@ from .._base.warning import warn
 from .calibrating import Calibrator, check_draws, check_share
 from .formats import read
 from .lookup import lookup_table
-from .migrations import upgrade
+from .._stored.migrations import upgrade
 from .performance import performance_table
 from .selection import Rule, find_rule
 from .sets import prediction_sets

@@ -1,0 +1,1 @@
+"""Files and pickles of earlier formats, brought up to date."""
