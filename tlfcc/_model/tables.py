@@ -157,14 +157,13 @@ def design_effect(cell: Array, count: Array, square: Array, n_cells: int) -> Arr
     )
 
 
-def find_bands(table: SourceTable, most: int | None = None, top: int = N_BINS) -> Bands:
-    """Up to `most` bands: more of them as the rarer outcome has more rows per class. None starts past bin `top`."""
+def find_bands(table: SourceTable, most: int | None = None) -> Bands:
+    """Up to `most` bands: more of them as the rarer outcome has more rows per class."""
     right, wrong = (counts.sum(axis=0) for counts in table.right_and_wrong)
     rarer = min(rows.sum() for rows in table.split(table.count**2 / table.square))
     wanted = int(np.clip(2 * np.sqrt(rarer / table.n_classes), 4, most or constants.MOST_BANDS))
     mass = right / max(right.sum(), 1) + wrong / max(wrong.sum(), 1)
     quantile = ((mass.cumsum() - mass / 2) / mass.sum() * wanted).astype(int)
-    quantile[top:] = quantile[min(top, N_BINS - 1)]
     used = np.unique(quantile[mass > 0])
     of_bin = np.searchsorted(used, quantile).clip(max=len(used) - 1)
     return Bands(of_bin, np.bincount(of_bin, mass * CENTRES) / np.bincount(of_bin, mass))
