@@ -206,6 +206,15 @@ class Calibrator(Stateful):
         """Test whether a change of class mix can explain the target. Its `status` is passed, failed or not made."""
         return self._adapted.check
 
+    def _chance_of(self, code: int | None, target: Any) -> Array:
+        """The chance that labels are to settle for each row: of this class or, with none, of a right prediction."""
+        adapted = self._adapted
+        chance = adapted.confidence(rows := adapted.source.binning.align(target))
+        if code is None:
+            return chance
+        own = row_score(adapted, rows, code)  # a top label says nothing of the other classes, so they share its doubt
+        return np.where(own > 0, own, (1 - chance) * adapted.source.mix[code])
+
     def label_chance(
         self,
         target: Any,  # predictions on the target rows that could be labelled
@@ -217,12 +226,7 @@ class Calibrator(Stateful):
         self._fitted.solver.require("labels")
         code = None if positive is None else class_code(self._fitted.source.binning.classes, positive, "positive")
         with catch_warnings(action="ignore"):
-            adapted = (self if "_adapted" in vars(self) else copy.copy(self).adapt(target))._adapted
-            rows = adapted.source.binning.align(target)
-        chance = adapted.confidence(rows)
-        if code is not None:  # a top label says nothing of the other classes, so each takes its share of the doubt
-            own = row_score(adapted, rows, code)
-            chance = np.where(own > 0, own, (1 - chance) * adapted.source.mix[code])
+            chance = (self if "_adapted" in vars(self) else copy.copy(self).adapt(target))._chance_of(code, target)
         if not isinstance(n_labels, Real) or not 0 < float(n_labels) <= len(chance):
             raise ValueError(f"n_labels must be above 0 and at most the {len(chance):,} rows, but is {n_labels!r}")
         return label_chances(chance, float(n_labels))

@@ -139,9 +139,11 @@ class TLFCC(Calibrator):
     def lookup_table(
         self,
         top_label: bool = False,  # give the map for top labels, even if the calibrator reads scores or whole vectors
+        *,
+        logits: bool = False,  # two classes: look up the score's log-odds, as for margins too large for a probability
     ) -> "pd.DataFrame":
         """A top-label or binary map as straight segments, for SQL or any language. It is within 0.0001 of the map."""
-        return lookup_table(self._adapted, top_label)
+        return lookup_table(self._adapted, top_label, logits)
 
 # %% ../../nbs/calibrator/calibrator.ipynb #bab84823
 def load(
