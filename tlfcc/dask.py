@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['summarize', 'adapt', 'transform', 'predict_proba', 'predict', 'predict_set', 'selected', 'label_chance']
 
-# %% ../nbs/dask.ipynb #a19b9e97
+# %% ../nbs/dask.ipynb #804c8335
 import copy
 import math
 import operator
@@ -23,7 +23,7 @@ from ._calibrator.calibrating import check_share
 from ._calibrator.calibrator import TLFCC
 from ._calibrator.selection import Rule
 from ._calibrator.summary import Summary
-from ._inputs.knowledge import to_costs
+from ._inputs.knowledge import class_code, to_costs
 from ._inputs.predictions import Predictions
 from ._model import constants
 
@@ -210,7 +210,7 @@ def transform(
         raise ValueError(f"the target already has a column {_COLUMN!r}: drop it or rename it")
     return _lazily(function, np.empty(0), _COLUMN, target, read, join=isinstance(target, dd.DataFrame))
 
-# %% ../nbs/dask.ipynb #ab93bace
+# %% ../nbs/dask.ipynb #dfe170ae
 def predict_proba(
     calibrator: TLFCC,  # An adapted calibrator
     target: Any,  # As in `transform`
@@ -257,10 +257,10 @@ def selected(
 ) -> Any:
     """Whether the rule takes each row, lazily."""
     if not isinstance(rule, Rule):
-        raise TypeError(f"rule must be the result of calibrator.select(precision), not {type(rule).__name__}")
+        raise TypeError(f"rule must be the result of calibrator.select(), not {type(rule).__name__}")
     return _lazily(rule, np.empty(0, bool), "selected", target, read)
 
-# %% ../nbs/dask.ipynb #7e49f7b6
+# %% ../nbs/dask.ipynb #681d7f05
 def _spreads(confidence: Any, most: int) -> tuple[int, float, Array]:
     spread = np.sqrt(np.asarray(confidence * (1 - confidence)))
     return len(spread), float(spread.sum()), np.sort(spread)[-most:]
@@ -271,13 +271,15 @@ def label_chance(
     target: Any,  # As in `transform`
     n_labels: float,  # How many rows to label, on average
     *,
+    positive: Any = None,  # The class whose prevalence and recall matter; by default the accuracy does
     read: _Reader | None = None,  # As in `transform`
 ) -> Any:
     """With what chance to label each row. It reads the target once, and the result is lazy."""
     calibrator._fitted.solver.require("labels")
     if not isinstance(n_labels, Real) or not 0 < float(n_labels) < np.inf:
         raise ValueError(f"n_labels must be a number above 0, but is {n_labels!r}")
-    confidence = _lazily(_frozen(calibrator).predict_confidence, np.empty(0), "label_chance", target, read)
+    code = None if positive is None else class_code(calibrator._fitted.source.binning.classes, positive, "positive")
+    confidence = _lazily(partial(_frozen(calibrator)._chance_of, code), np.empty(0), "label_chance", target, read)
     most, uniform = math.ceil(n_labels), constants.UNIFORM_LABELS
     rows, totals, tops = zip(*dask.compute(*(dask.delayed(_spreads)(x, most) for x in _delayed_blocks(confidence))))
     if most > sum(rows):

@@ -119,7 +119,7 @@ def plot_curves(
     ax.set(xlim=span, ylim=(0, 1.01))
     return ax
 
-# %% ../nbs/plots.ipynb #1ae29b4e
+# %% ../nbs/plots.ipynb #1bab9177
 def _points(calibrator: "TLFCC", positive: Any, level: float) -> "dict[int, pd.DataFrame]":
     """The operating points of each class to draw, by its code."""
     check_level(level)
@@ -133,7 +133,7 @@ def _points(calibrator: "TLFCC", positive: Any, level: float) -> "dict[int, pd.D
     if len(codes) > len(_PALETTE):
         raise ValueError(f"{len(codes):,} curves are too many for one plot: name a class with positive=")
     for k in codes:
-        if not adapted.source.table.label_counts[k]:
+        if not adapted.source.class_rows[k]:
             raise ValueError(
                 f"the source has no row of class {binning.classes.names.tolist()[k]!r}, so it has no curve"
             )
@@ -184,28 +184,30 @@ def precision_recall(
     _legend(ax, entries, "best")
     return ax
 
-# %% ../nbs/plots.ipynb #42e707f7
+# %% ../nbs/plots.ipynb #c2c17476
 def selection(
     rule: "Rule",  # The result of `TLFCC.select`
     ax: "Axes | None" = None,  # Where to draw; a new figure by default
 ) -> "Axes":
-    """Draw each cut's precision against the share of rows that it takes, and mark the rule's cut."""
+    """Draw each cut's precision, or its recall if that was the goal, against the share of rows that it takes."""
     if not hasattr(rule, "cuts"):
-        raise TypeError(f"rule must be the result of calibrator.select(precision), not {type(rule).__name__}")
-    cuts, chosen = rule.cuts, rule.best or rule
-    ax = _axes(ax, None, "Share of all rows taken", "Precision")
-    band = ax.fill_between(cuts["share"], cuts["precision_low"], cuts["precision_high"], color=BLUE, alpha=0.2, lw=0)
-    (line,) = ax.plot(cuts["share"], cuts["precision"], color=BLUE, linewidth=1.6)
-    (promise,) = ax.plot(cuts["share"], cuts["promised"], "--", color=BLUE, linewidth=1)
-    asked = ax.axhline(rule.asked, linestyle=":", color=GREY)
-    (dot,) = ax.plot(chosen.share.estimate, chosen.precision.estimate, "o", color=ORANGE, clip_on=False)
+        raise TypeError(f"rule must be the result of calibrator.select(), not {type(rule).__name__}")
+    cuts, chosen, shown = rule.cuts, rule.best or rule, "recall" if rule.goal == "recall" else "precision"
+    ax, by_share = _axes(ax, None, "Share of all rows taken", shown.capitalize()), rule.goal == "share"
+    band = ax.fill_between(cuts["share"], cuts[f"{shown}_low"], cuts[f"{shown}_high"], color=BLUE, alpha=0.2, lw=0)
+    entries: list[tuple[Any, str]] = [((band, *ax.plot(cuts["share"], cuts[shown], color=BLUE, lw=1.6)), "estimate")]
+    if not by_share:
+        (promise,) = ax.plot(cuts["share"], cuts["promised"], "--", color=BLUE, linewidth=1)
+        entries.append((promise, f"promised with {100 * rule.level:g}% confidence"))
+    asked = (ax.axvline if by_share else ax.axhline)(rule.asked, linestyle=":", color=GREY)
+    (dot,) = ax.plot(chosen.share.estimate, getattr(chosen, shown).estimate, "o", color=ORANGE, clip_on=False)
     right = 1.0 if rule.positive is None else min(1.0, 3 * max(chosen.share.estimate, cuts["share"].median()))
-    bottom = min(rule.asked, chosen.promised, cuts["precision_low"][cuts["share"] <= right].iloc[-1])
+    bottom = cuts[f"{shown}_low"][cuts["share"] <= right].iloc[0 if shown == "recall" else -1]
+    bottom = bottom if by_share else min(bottom, rule.asked, chosen.promised)
     ax.set(xlim=(0, right or 1), ylim=(max(0, bottom - 0.25 * (1 - bottom)), 1 + 0.02 * (1 - bottom)))
-    entries = [((band, line), "estimate"), (promise, f"promised with {100 * rule.level:g}% confidence")]
     entries.append((asked, f"asked: {100 * rule.asked:g}%" + ("" if rule.reached else ", which no cut reaches")))
     entries.append((dot, f"{'cut' if rule.reached else 'best cut'}, at {chosen.threshold:.4g}"))
-    _legend(ax, entries, "lower left" if rule.positive is None else "best")
+    _legend(ax, entries, "lower left" if rule.positive is None and shown == "precision" else "best")
     return ax
 
 # %% ../nbs/plots.ipynb #69bf8431

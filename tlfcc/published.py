@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PublishedSet', 'names', 'load', 'compare']
 
-# %% ../nbs/published.ipynb #ebae48b7
+# %% ../nbs/published.ipynb #a1919839
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +14,8 @@ import numpy as np
 from ._base.types import Array
 from ._data.download import fetch
 from ._inputs.predictions import Predictions
-from ._review.comparison import peers, score, solvers, standard_trials
+from ._review.backtest import ours
+from ._review.comparison import peers, score, standard_trials
 from .baselines import Baseline
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ def load(
     credit = f"{data}; predictions from {repository.authors}, github.com/{repository.name} ({repository.licence})"
     return PublishedSet(predictions, labels.astype(int), credit)
 
-# %% ../nbs/published.ipynb #5ff2a2f0
+# %% ../nbs/published.ipynb #4573301f
 def compare(
     methods: Mapping[str, Any],  # your unfitted calibrators, by name
     sets: Sequence[str] | None = None,  # some of `names()`; default: all
@@ -210,7 +211,7 @@ def compare(
     from tqdm import tqdm
 
     sets = names() if sets is None else [sets] if isinstance(sets, str) else list(sets)
-    against, known = [against] if isinstance(against, str) else against, solvers() | peers(True, 2)
+    against, known = [against] if isinstance(against, str) else against, ours() | peers(True, 2)
     if not isinstance(methods, Mapping):
         raise ValueError(f"methods must be a dict such as {{'mine': MyMethod()}}, not {methods!r}")
     for kind, asked, choices in (("published set", sets, _SETS), ("compared method", against, known)):

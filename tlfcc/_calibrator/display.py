@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.percent import percent
 
-# %% ../../nbs/calibrator/display.ipynb #790fe3e9
+# %% ../../nbs/calibrator/display.ipynb #f0e37372
 def _table(header: list[str], rows: list[list[str]]) -> str:
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
@@ -24,7 +24,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def calibrator_html(calibrator: Any) -> str:
-    """The calibrator's state as HTML. Nothing is computed for it, so it is quick at any size."""
+    """The calibrator's state as HTML. It shows the estimates, without their intervals."""
     c, parts = calibrator, []
     if not hasattr(c, "classes_"):
         status = "not fitted"

@@ -27,14 +27,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/reproduce/figures.ipynb #1fbc6bd3
+# %% ../../nbs/reproduce/figures.ipynb #97c40b62
 Results: TypeAlias = dict[str, Any]
 
 SOLVERS: dict[str, dict[str, Any]] = {  # the arguments of `TLFCC`
     "paper": {"solver": "paper"},
     "paper-interpolated": {"solver": "paper", "poles": "interpolate"},
     "paper-per-class": {"solver": "paper", "reading": "per_class"},
-    **{solver: {"solver": solver} for solver in ("pooled", "joint", "auto")},
+    **{solver: {"solver": solver} for solver in ("pooled", "joint")},
+    "auto": {"shift": "label"},  # the paper's premise, which its simulations meet exactly
 }
 _ALL = tuple(SOLVERS)
 _GRID = np.append(np.linspace(0.01, 0.97, 49), [0.98, 0.99, 0.999])

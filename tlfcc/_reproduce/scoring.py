@@ -71,7 +71,7 @@ def load_problem(preset: Preset, seed: int, loss: str = "cross_entropy") -> Prob
     source_rows = Predictions.from_logits(outputs.source_logits)
     return Problem(source_rows, outputs.source_labels, test, labels, outputs.train_mix, outputs.trained_on)
 
-# %% ../../nbs/reproduce/scoring.ipynb #d5ba8f1a
+# %% ../../nbs/reproduce/scoring.ipynb #0605f09c
 class Method(NamedTuple):
     """A calibrator, and how the tables treat it."""
 
@@ -107,8 +107,8 @@ METHODS = {
     **_VARIANTS,
     "pooled": Method(partial(TLFCC, solver="pooled")),
     "joint": Method(partial(TLFCC, solver="joint")),
-    "default": Method(TLFCC),
-    "default-vector": Method(TLFCC, vectors=True),
+    "default": Method(partial(TLFCC, shift="label")),
+    "default-vector": Method(partial(TLFCC, shift="label"), vectors=True),
 }
 READINGS = ("paper", "paper-interpolated", "paper-per-class")
 VARIANTS = tuple(_VARIANTS)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEVEL', 'WIDTH', 'rate_p_value', 'effective_rows', 'sums', 'error_p_value', 'Audit', 'Sample', 'audit']
 
-# %% ../../nbs/review/audit.ipynb #60a9bb35
+# %% ../../nbs/review/audit.ipynb #6c1a7f11
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,9 +20,8 @@ from .._inputs.arrays import factorize, name_key, show, to_floats, to_numpy
 from .._inputs.classes import Rows
 from .._inputs.knowledge import to_target_labels, to_weights
 from .._inputs.predictions import Predictions, as_predictions
-from .._model import constants
-from .._model.intervals import ends
-from .._model.tables import bin_of, to_odds
+from .._model.intervals import ends, ratio
+from .._model.tables import N_BINS, bin_of, tally, to_chance, to_log_odds, to_odds
 from ..metrics import brier_score, ece, reliability
 
 if TYPE_CHECKING:
@@ -71,37 +70,19 @@ def error_p_value(
     below = norm.cdf(ece(raw, correct, weights=weight), simulated, max(spread, 1e-9)).mean()
     return float(2 * min(below, 1 - below))
 
-# %% ../../nbs/review/audit.ipynb #ccaee800
-def _reached_masses(adapted: Adapted, rows: Rows, weight: Array, reached: Array, seed: int) -> Array:
-    """(2, 1 + K, N_DRAWS) right and wrong mass among the rows that could be labelled: in all, then by class."""
-    source, posterior, bins = adapted.source, adapted.posterior(seed), bin_of(to_odds(rows.confidence))
-    table, n_classes = source.table, source.table.n_classes
-    edges = np.quantile(bins[reached], np.linspace(0, 1, 11), method="lower") + (np.arange(11) == 10)
-    cell = rows.predicted * 12 + np.searchsorted(edges, bins, side="right")
-    inside, everything = (np.bincount(cell, x, 12 * n_classes + 12) for x in (weight * reached, weight))
-    cell, wrong = table.predicted * 12 + np.searchsorted(edges, table.bin, side="right"), table.label != table.predicted
-    used, group = np.unique(2 * cell + wrong, return_inverse=True)
-    mass = posterior.split(table, None if source.reads_vectors(adapted.counts) else source.cell, group, len(used))
-    to = used % 2 * n_classes + used // 24
-    fraction = (inside / everything.clip(1e-300))[used // 2]
-    part, whole = ((summing(to, 2 * n_classes, x) @ mass).reshape(2, n_classes, -1) for x in (fraction, 0 * to + 1.0))
-    part[1] += posterior.new * part[1] / whole[1].clip(1e-300)  # new classes look like the mistakes
-    scale = adapted.target.weights[table.label]
-    row = sums(wrong * 1, scale * table.count, 2)[0].clip(1e-300)
-    row = np.bincount(wrong, scale**2 * table.square, 2) / row / row.sum()
-    doubt = gamma(np.random.default_rng([seed, 6]), np.full(2, constants.JEFFREYS)) * row[:, None]
-    return np.asarray(np.concatenate([part.sum(axis=1, keepdims=True), part], axis=1) + doubt[:, None])
-
-
+# %% ../../nbs/review/audit.ipynb #e8d85ba9
 def _reached_beliefs(adapted: Adapted, rows: Rows, weight: Array, reached: Array, seed: int) -> Array:
     """(3, 1 + K) estimate, low and high for the rows that could be labelled: in all, then by predicted class."""
-    right, wrong = _reached_masses(adapted, rows, weight, reached, seed)
-    hits, total = (
-        np.append(x.sum(), np.bincount(rows.predicted, x, len(right))[: len(right) - 1])
-        for x in (weight * reached * adapted.confidence(rows), weight * reached)
-    )
-    estimate = hits / total.clip(1e-300)
-    return np.where(total > 0, [estimate, *ends(around(estimate, right, right + wrong), estimate, LEVEL)], np.nan)
+    joint, n = adapted.target.by_top_label.joint(seed), len(adapted.map.weights) + 1
+    bins, points = bin_of(to_odds(adapted.source.binning.zoom.rows(rows).confidence)), joint.points
+    inside, everything = (tally(rows.predicted, bins, x, (n, N_BINS)) for x in (weight * reached, weight))
+    fraction = (inside / everything.clip(1e-300))[points.predicted, points.bin, None]
+    by_class = [joint.total(points.predicted, n, fraction * x) for x in (joint.right, joint.mass)]
+    by_class += [np.bincount(rows.predicted, weight * reached * x, n) for x in (adapted.confidence(rows), 1)]
+    right, mass, hits, total = (np.concatenate([x.sum(axis=0, keepdims=True), x[:-1]]) for x in by_class)
+    draws, estimate = ratio(right, mass), hits / total.clip(1e-300)
+    draws = to_chance(to_log_odds(draws) + (to_log_odds(estimate) - to_log_odds(draws.mean(axis=1)))[:, None])
+    return np.where(total > 0, [estimate, *ends(draws, estimate, LEVEL)], np.nan)
 
 # %% ../../nbs/review/audit.ipynb #f05c9c01
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,7 +113,7 @@ class Audit(Portable):
             lines.append(f"  and {len(doubtful) - 10:,} more in .table")
         return "\n".join([*lines, f"  Brier score: {self.brier[0]:.4f} raw, {self.brier[1]:.4f} calibrated"])
 
-# %% ../../nbs/review/audit.ipynb #404c259d
+# %% ../../nbs/review/audit.ipynb #8251bcf0
 class Sample(NamedTuple):
     """The labelled rows: parallel arrays."""
 
@@ -156,7 +137,7 @@ def _sample(calibrator: TLFCC, given: Predictions, rows: Rows, labels: Any, weig
     known, truth, chance = (x[weight[known] > 0] for x in (known, truth, chance))
     if not len(known):
         raise ValueError("no row has both a label and a weight above 0, so there is nothing to compare")
-    rows, names = Rows._make(None if x is None else x[known] for x in rows), values.ravel()[known]
+    rows, names = rows.take(known), values.ravel()[known]
     correct, new = rows.predicted == truth, truth == len(classes)
     if new.any() and not adapted.known.unseen:
         predicted = set(map(name_key, factorize(given.predicted)[0]))

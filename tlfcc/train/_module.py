@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['to_module']
 
-# %% ../../nbs/train/module.ipynb #3751c0fa
+# %% ../../nbs/train/module.ipynb #f53db834
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +17,11 @@ from .._base.types import Array
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.state import Adapted
 from .._model import constants
+from .._model.change import KNOTS
+from .._model.scale import Zoom
 from .._model.tables import EDGES, MARGIN, N_BINS, FrozenMap
 
-# %% ../../nbs/train/module.ipynb #accad635
+# %% ../../nbs/train/module.ipynb #35d8d5c0
 class _Tables(nn.Module):
     """Named arrays of doubles."""
 
@@ -51,7 +54,24 @@ class _Curves(_Tables):
 def _at(values: Tensor, column: Tensor) -> Tensor:
     return values.gather(1, column[:, None])[:, 0]
 
-# %% ../../nbs/train/module.ipynb #f1752fb5
+
+class _Zoom(_Tables):
+    """A `Zoom`, which puts the scores of a source that was on an unusual scale onto the curves' grid."""
+
+    def __init__(self, zoom: Zoom, n_classes: int) -> None:
+        super().__init__(centres=zoom.raw(np.zeros(n_classes), np.arange(n_classes)), scale=zoom.scale)
+
+    def confidence(self, log_odds: Tensor, predicted: Tensor) -> Tensor:
+        return ((log_odds - self["centres"][predicted]) * self["scale"]).clamp(-700, 700).sigmoid()
+
+    def forward(self, probs: Tensor, logits: Tensor | None, predicted: Tensor) -> tuple[Tensor, Tensor]:
+        z = probs.clamp(min=1e-300).log() if logits is None else logits
+        log_odds = _at(z, predicted) - z.scatter(1, predicted[:, None], -torch.inf).logsumexp(1)
+        z = z * self["scale"]
+        z = z.masked_fill(probs == 0, -torch.inf) if logits is None else z
+        return z.softmax(1), self.confidence(log_odds, predicted)
+
+# %% ../../nbs/train/module.ipynb #a09a213d
 class _SourceVectors(_Tables):
     """Raw vectors to the predicted class's probability on the source, and the others' shares of the rest."""
 
@@ -71,7 +91,7 @@ class _SourceVectors(_Tables):
         segment = (z * -2).long().clamp(0, len(self["slope"]) - 1)
         return z * self["slope"][segment] + self["intercept"][segment] + self["bias"]
 
-    def forward(self, probs: Tensor, predicted: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, probs: Tensor, raw: Tensor, predicted: Tensor) -> tuple[Tensor, Tensor]:
         z, top = self.linked(probs), predicted[:, None]
         if self.has("matrix"):
             z = z.log_softmax(1).clamp(min=-300) @ self["matrix"][:, :-1].T + self["matrix"][:, -1]
@@ -82,40 +102,55 @@ class _SourceVectors(_Tables):
         others = others / against[:, None]
         if self.rounded is None:
             return own, others
-        zeros, raw = (probs == 0).sum(1), _at(probs, predicted)
+        zeros = (probs == 0).sum(1)
         rounded, told = (zeros > 0) & (zeros == (probs < 5e-9).sum(1)), (raw < 1).double()[:, None] / 2
         shares = self.linked(probs.clamp(min=constants.USUAL_ROUNDING / 100)).scatter(1, top, -torch.inf).softmax(1)
         shares = told * shares + (1 - told) * self["mistakes"].T[predicted]
         own = torch.where(rounded, self.rounded(raw, 1 - raw, predicted), own)
         return own, torch.where(rounded[:, None], shares, others)
 
-# %% ../../nbs/train/module.ipynb #2d215dfd
+# %% ../../nbs/train/module.ipynb #b1b119cf
 class _TargetVectors(_Tables):
     """Raw vectors to the chance that the prediction is right on the target."""
 
     def __init__(self, adapted: Adapted) -> None:
-        target, correction = adapted.target, adapted.target.correction
-        levels, slope = (None, None) if correction is None else correction[:2]
-        new = target.new if target.new_share else None
-        super().__init__(weights=target.weights, new=new, levels=levels, slope=slope)
-        self.source = _SourceVectors(adapted)
+        frozen = adapted.map
+        super().__init__(weights=frozen.weights, new=frozen.new, offsets=frozen.offsets, known=1 - frozen.new_fraction)
+        self.source, self.on_predicted = _SourceVectors(adapted), frozen.on_predicted
 
-    def forward(self, probs: Tensor, predicted: Tensor) -> Tensor:
-        own, others = self.source(probs, predicted)
-        against, weighted = others @ self["weights"], own * self["weights"][predicted]
-        if self.has("new"):
-            threat, new = others.amax(1) * (1 - own), self["new"]
-            against = against + torch.where(
-                threat > own, new[others.argmax(1)] * (1 - threat) / (1 - own), new[predicted]
-            )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from release 0.1 has a straight line for its offsets, and may lack the new classes' weights."""
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        if "on_predicted" not in state:
+            knots = torch.tensor(KNOTS.clip(-8, 8), device=self["weights"].device)
+            added = {"offsets": self["levels"][:, None] + self["slope"] * knots} if self.has("levels") else {}
+            for name, values in (added | ({} if self.has("new") else {"new": 0 * self["weights"]})).items():
+                self.register_buffer(name, values.view(torch.int64))
+            self.on_predicted = True
+
+    def offset(self, chance: Tensor, row: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-odds of these chances, and what each one's row of offsets adds to it."""
+        log_odds, offsets = chance.clamp(MARGIN, 1 - MARGIN).logit(), self["offsets"]
+        position = (log_odds - float(KNOTS[0])).clamp(0, len(KNOTS) - 1.000001)
+        left = position.long()
+        return log_odds, offsets[row, left].lerp(offsets[row, left + 1], position - left)
+
+    def forward(self, probs: Tensor, raw: Tensor, predicted: Tensor) -> Tensor:
+        (own, others), weights = self.source(probs, raw, predicted), self["weights"]
+        threat, rival = others.amax(1) * (1 - own), others.argmax(1)
+        new = torch.where(threat > own, self["new"][rival] * (1 - threat) / (1 - own), self["new"][predicted])
+        against, weighted = others @ weights + new, own * weights[predicted]
         chance: Tensor = weighted / (weighted + (1 - own) * against)
-        if self.has("levels"):
-            z = chance.clamp(MARGIN, 1 - MARGIN).logit()
-            chance = (z + self["levels"][predicted] + self["slope"] * z.clamp(-8, 8)).sigmoid()
-            chance = chance.clamp(MARGIN, 1 - MARGIN)
+        if self.has("offsets"):
+            corrected = torch.add(*self.offset(chance, predicted)).sigmoid().clamp(MARGIN, 1 - MARGIN)
+            if not self.on_predicted:  # where the rival leads, the offset is on its log-odds
+                share = others.amax(1) * weights[rival] * self["known"] / against
+                growth = 1 + share * self.offset(share * (1 - chance), rival)[1].expm1()
+                corrected = torch.where(threat > own, chance / (chance + (1 - chance) * growth), corrected)
+            chance = corrected
         return chance * (1 - MARGIN) + MARGIN / probs.shape[1]
 
-# %% ../../nbs/train/module.ipynb #0c19edfb
+# %% ../../nbs/train/module.ipynb #2315031e
 class _Calibrated(nn.Module):
     """A classifier's outputs to the chance that each prediction is right."""
 
@@ -123,24 +158,30 @@ class _Calibrated(nn.Module):
         super().__init__()
         source, binning, classes = adapted.source, adapted.source.binning, adapted.source.binning.classes
         self.logits, self.n_classes, self.scored = logits, len(classes), classes.scored
-        self.binary, self.new = source.binary, bool(adapted.target.new_share)
+        self.binary, self.new = source.binary, bool(adapted.map.new.any())
         self.threshold, self.positive, self.score_of = binning.threshold, binning.positive, None
         with suppress(ValueError):  # a lone score may name neither class
             self.score_of = int(classes.align([0.9]).predicted[0])
-        self.curves = _Curves(adapted.target.by_class)
+        self.curves = _Curves(adapted.map.by_class)
+        self.zoom = None if binning.zoom.scale == 1 else _Zoom(binning.zoom, len(classes))
         self.vectors = None if binning.vectors is None or source.binary else _TargetVectors(adapted)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self.zoom = getattr(self, "zoom", None)  # a pickle from release 0.1 has none
 
     def extra_repr(self) -> str:
         return f"classes={self.n_classes}, logits={self.logits}"
 
-    def _probs(self, x: Tensor) -> Tensor:
+    def _vectors(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
+        """(n, K) probabilities, and the logits if they were given."""
         if self.score_of is not None and (x.ndim == 1 or x.shape[1:] == (1,)):
-            x = x.reshape(-1)
-            pair = [(-x).sigmoid(), x.sigmoid()] if self.logits else [1 - x, x]
-            return torch.stack(pair if self.score_of else pair[::-1], 1)
+            x, order = x.reshape(-1), slice(None, None, 1 if self.score_of else -1)
+            probs = torch.stack(([(-x).sigmoid(), x.sigmoid()] if self.logits else [1 - x, x])[order], 1)
+            return probs, torch.stack([torch.zeros_like(x), x][order], 1) if self.logits else None
         if x.ndim != 2 or x.shape[1] != self.n_classes:
             raise ValueError(f"the module takes (n, {self.n_classes}) scores, but their shape is {tuple(x.shape)}")
-        return x.softmax(1) if self.logits else x
+        return (x.softmax(1), x) if self.logits else (x, None)
 
     def _decide(self, score: Tensor, threshold: float) -> Tensor:
         return torch.where(score >= threshold * (1 - 1e-7), self.positive, 1 - self.positive)
@@ -157,7 +198,8 @@ class _Calibrated(nn.Module):
     def forward(self, scores: Tensor, predicted: Tensor | None = None) -> Tensor:
         x, probs = scores.double(), None
         if predicted is None:
-            total = (probs := self._probs(x)).sum(1)
+            probs, logits = self._vectors(x)
+            total = probs.sum(1)
             valid = (probs >= 0).all(1) & ((total - 1).abs() <= min(0.5, 0.02 + 0.005 * self.n_classes))
             probs = torch.where(
                 valid[:, None], probs / total[:, None] if x.shape == probs.shape else probs, 1 / self.n_classes
@@ -166,6 +208,8 @@ class _Calibrated(nn.Module):
             if self.threshold is not None:
                 predicted = self._decide(probs[:, self.positive], self.threshold)
             x = _at(probs, predicted)
+            if self.zoom is not None:
+                probs, x = self.zoom(probs, None if logits is None else logits.where(valid[:, None], 0.0), predicted)
         elif self.logits or x.ndim != 1 or predicted.shape != x.shape or predicted.is_floating_point():
             raise ValueError("top labels are (n,) confidences and (n,) whole numbers, and need logits=False")
         else:
@@ -174,8 +218,10 @@ class _Calibrated(nn.Module):
             if self.threshold is not None and self.scored:
                 decided = self._decide(torch.where(predicted == self.positive, x, 1 - x), self.threshold)
                 x, predicted = torch.where(decided == predicted, x, 1 - x), decided
+            if self.zoom is not None:
+                x = self.zoom.confidence(x.clamp(min=1e-300).log() - (1 - x).clamp(min=1e-300).log(), predicted)
         by_vector = self.vectors is not None and probs is not None
-        chance = self.vectors(probs, predicted) if self.vectors and by_vector else self._top_label(x, predicted)
+        chance = self.vectors(probs, x, predicted) if self.vectors and by_vector else self._top_label(x, predicted)
         return torch.where(valid, chance, torch.nan)
 
 # %% ../../nbs/train/module.ipynb #13f67014
