@@ -11,13 +11,11 @@ from tlfcc._model.source import SourceModel, by_score
 from tlfcc._model.tables import CENTRES, EDGES, N_BINS, to_chance, to_log_odds
 
 
-def smooth_basis(position: Array, weight: Array) -> Array:
-    """(bands, N_TILTS) curves whose standard normal sum is a Gaussian process with mean 0 over the weights."""
-    kernel = np.exp(-(((position[:, None] - position) / constants.TILT_WIDTH) ** 2) / 2)
-    values, vectors = np.linalg.eigh(kernel)
-    basis = (vectors * np.sqrt(values.clip(0)))[:, : -N_TILTS - 1 : -1]
-    basis -= np.average(basis, axis=0, weights=weight)
-    return np.pad(basis, [(0, 0), (0, N_TILTS - basis.shape[1])])
+def smooth_basis(n_bands: int) -> Array:
+    """(bands, N_TILTS) curves over the bands, whose standard normal sum is a Gaussian process with variance 1."""
+    j = np.arange(1, N_TILTS + 1)
+    scales = j**-constants.TILT_DECAY * (j < n_bands)
+    return np.asarray(np.cos(np.pi * j * (np.arange(n_bands)[:, None] + 0.5) / n_bands) * scales * np.sqrt(2 / (scales @ scales + 1e-9)))
 
 
 @dataclass(frozen=True)
@@ -46,22 +44,31 @@ class ClassCells:
         return self.mixture.wrong_weight(np.ones(len(self.target))).clip(1e-300)
 
     @cached_property
-    def _bands(self) -> tuple[Array, Array]:
-        """Each band's log-odds on the source, and its rows."""
+    def _basis(self) -> Array:
+        return smooth_basis(self.target.shape[1])
+
+    @cached_property
+    def _height(self) -> Array:
+        """(bands,) how far each band's log-odds are above chance, as a multiple of the mean."""
         right, wrong = self._source.sum(axis=1)
-        return np.log(right / wrong).clip(-9, 9), right + wrong
+        height = np.log(right / wrong * (len(self.target) - 1)).clip(0.1, 12)
+        return np.asarray(height / np.average(height, weights=right + wrong))
 
-    @cached_property
-    def basis(self) -> Array:
-        log_odds, rows = self._bands
-        return smooth_basis(log_odds / np.sqrt(np.cov(log_odds, aweights=rows, ddof=0) + 0.1), rows)
+    def _confidences(self, change: Change) -> Array:
+        """(..., L, bands) weights that move rows between the bands of a line, and keep the line's total."""
+        weights = np.exp((change.tilt @ self._basis.T)[..., None, :] - change.stretch[..., None] * self._basis[:, 0])
+        rows = self.mixture.rows
+        return np.asarray(weights * rows.sum(axis=1, keepdims=True) / (weights * rows).sum(axis=-1, keepdims=True))
 
-    @cached_property
-    def _slopes(self) -> Array:
-        log_odds, rows = self._bands
-        depth = log_odds - log_odds.min()
-        height = (1 + depth / (np.average(depth, weights=rows * to_chance(log_odds)) + 1e-9)) / 2
-        return np.array([height - 1, height])[:, None]
+    def population(self, change: Change) -> Array:
+        """(..., L, bands) the population's weight on each cell."""
+        return np.asarray(self._confidences(change) * np.exp(change.crowd[..., None] * self._height))
+
+    def population_slopes(self, change: Change) -> dict[str, Array]:
+        """The derivatives of its log."""
+        rows = self._confidences(change) * self.mixture.rows
+        tilt = self._basis - (rows @ self._basis / rows.sum(axis=1, keepdims=True))[:, None]
+        return {"crowd": self._height, "tilt": tilt, "stretch": -tilt[..., 0]}
 
     @cached_property
     def new_weight(self) -> Array:
@@ -74,7 +81,8 @@ class ClassCells:
 
     def moved(self, change: Change) -> Array:
         """(2, ..., L, bands) the source's rows of the leading class and of the others, once the scores have moved."""
-        return np.array([rows * np.exp(slope * change.move[..., None]) for rows, slope in zip(self._source, self._slopes)])
+        right, wrong = self._source
+        return np.exp(constants.INFLOW * change.move[..., None]) * np.array([right + 0 * change.move[..., None], wrong * np.exp(change.move[..., None])])
 
     def design(self, change: Change) -> Array:
         """(2, L, bands) the variance of those rows over their square."""
@@ -82,7 +90,7 @@ class ClassCells:
 
     def slopes(self, change: Change) -> tuple[Array, Array]:
         """The derivatives of their logs by the move, and by the stretch."""
-        return self._slopes, np.zeros(2)
+        return constants.INFLOW + np.arange(2), np.zeros(2)
 
     def log_weights(self, change: Change) -> Array:
         """(..., K) the log of each class's weight in another class's cells."""
@@ -129,7 +137,8 @@ class ScoreCells:
     @cached_property
     def place(self) -> tuple[float, float]:
         """The scores' mean and their spread within classes, in log-odds."""
-        x = CENTRES.clip(-16, 16)
+        inner = CENTRES[1:-1][self.rows[:, 1:-1].any(axis=0)]  # an exact 0 or 1 counts as just past the other scores
+        x = CENTRES.clip(inner.min(initial=0) - 1, inner.max(initial=0) + 1).clip(-16, 16)
         means = self.rows @ x / self.rows.sum(axis=1)
         spread = np.sqrt((self.rows * (x - means[:, None]) ** 2).sum() / self.rows.sum())
         return float(self.prior[::-1] @ means), float(spread + 1 / 16)
@@ -141,8 +150,17 @@ class ScoreCells:
         return np.asarray((ends[:-1] + ends[1:]) / 2)
 
     @cached_property
-    def basis(self) -> Array:
-        return smooth_basis(self._centres / self.place[1], np.add.reduceat(self.rows.sum(axis=0), self.starts) + 1e-9)
+    def _basis(self) -> Array:
+        """(bands, 1 + N_TILTS) the score in standard deviations, and smooth curves."""
+        rows, log_odds = np.add.reduceat(self.rows.sum(axis=0), self.starts) + 1e-9, np.interp(self._centres, CENTRES, self.curve)
+        line = (log_odds - np.average(log_odds, weights=rows)) / np.sqrt(np.cov(log_odds, aweights=rows, ddof=0) + 1e-3)
+        return np.column_stack([line.clip(-4, 4), smooth_basis(len(rows))])
+
+    def population(self, change: Change) -> Array:
+        return np.asarray(np.exp(np.concatenate([change.crowd, change.tilt], axis=-1) @ self._basis.T)[..., None, :])
+
+    def population_slopes(self, change: Change) -> dict[str, Array]:
+        return {"crowd": self._basis[:, 0], "tilt": self._basis[:, 1:]}
 
     @cached_property
     def new_weight(self) -> Array:

@@ -13,7 +13,7 @@ N_TILTS = 6
 
 
 class Change(NamedTuple):
-    """What differs between the source and the target. The first six have an entry for each class that leads a cell."""
+    """What differs between the source and the target. The first seven have an entry for each class that leads a cell."""
 
     mix: Array  # (..., L) v: the log of the class's weight
     move: Array  # (..., L) b: how far its score has moved
@@ -21,8 +21,8 @@ class Change(NamedTuple):
     new: Array  # (..., L) the log of its part in the rows of new classes
     level: Array  # (..., L) u: what the change of meaning adds to its logit
     lead: Array  # (..., L) and to its log-odds in the rows that it leads
+    stretch: Array  # (..., L) how much its confidences have spread out
     size: Array  # (..., 1) the log of the target's size over the source's
-    stretch: Array  # (..., 1) the log of the factor on a binary score's spread
     tilt: Array  # (..., N_TILTS) the population's log-weight, as a smooth curve in the confidence
     novelty: Array  # (..., 1) the log of the share of new classes
     fresh: Array  # (..., 1) what the change of meaning adds to the log-odds that a mistake is a new class
@@ -55,7 +55,7 @@ class Change(NamedTuple):
         return np.asarray(along_knots(curve, log_odds) + (self.lead - self.slope * chance_level)[..., line])
 
 
-N_OWN, SHARED_SIZES = 6, (1, 1, N_TILTS, 1, 1, 1, BENDS.shape[1])
+N_OWN, SHARED_SIZES = 7, (1, N_TILTS, 1, 1, 1, BENDS.shape[1])
 
 
 def along_knots(values: Array, log_odds: Array, row: Array | None = None) -> Array:
@@ -74,7 +74,8 @@ class Hypothesis(NamedTuple):
     chance: float  # its prior probability
     mix: float  # the scale of the classes' log-weights
     move: float = 0.0  # of the scores' move
-    tilt: float = 0.0  # of the population's log-weights
+    cohort: float = 0.0  # of the population's log-weight, along the scores
+    tilt: float = 0.0  # and as any smooth curve in them
     misfit: float = 0.0  # of what the cells' counts do besides, relative to their size
     meaning: float = 0.0  # of the change that leaves no trace
     new: float = 0.0  # the typical share of new classes
@@ -82,7 +83,7 @@ class Hypothesis(NamedTuple):
     @property
     def exact(self) -> bool:
         """Whether it is label shift, with or without new classes."""
-        return not (self.move or self.tilt or self.misfit or self.meaning)
+        return not (self.move or self.cohort or self.tilt or self.misfit or self.meaning)
 
 
 class Prior(NamedTuple):
@@ -95,17 +96,19 @@ class Prior(NamedTuple):
 
 def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -> Iterator[Hypothesis]:
     """What may have happened, and how likely each is before the target is seen."""
-    kinds = constants.CHANGES if any_shift else constants.LABEL_SHIFT + constants.DOUBTS * labelled
-    for chance, *scales in kinds:
-        mixes = ((1.0, 0.0),) if known_mix else constants.MIXES if not any(scales) else constants.OTHER_MIXES
-        for mix_chance, mix in mixes:
-            for new_chance, new in constants.NEW_CLASSES if unseen else ((1.0, 0.0),):
-                yield Hypothesis(chance * mix_chance * new_chance, mix, *scales, new=new)
+    kinds = constants.CHANGES if any_shift else constants.DOUBTS * labelled
+    rest, merged = 1 - sum(chance for chance, *_ in kinds), dict[tuple[float, ...], float]()
+    for chance, mix, *others in (*((rest * chance, mix) for chance, mix in constants.MIXES), *kinds):
+        scales = (0.0 if known_mix else mix, *others)
+        merged[scales] = merged.get(scales, 0) + chance
+    for scales, chance in merged.items():
+        for new_chance, new in constants.NEW_CLASSES if unseen else ((1.0, 0.0),):
+            yield Hypothesis(chance * new_chance, *scales)._replace(new=new)
 
 
 def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
     """The laws under a hypothesis, given the (L,) log-weights that mean no change and the log of the size."""
-    _, mix, move, tilt, _, meaning, new = hypothesis
+    _, mix, move, cohort, tilt, _, meaning, new = hypothesis
     binary, c = len(centre) == 1, constants
     mean = Change.filled(len(centre), mix=centre, size=size, novelty=np.log(new) if new else -50, slope=-c.SOFTENING * meaning)
     pair = np.sqrt(1 + binary)  # a binary score's one parameter is the difference of two classes'
@@ -113,12 +116,12 @@ def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
         len(centre),
         mix=pair * mix,
         move=move * (1 if binary else c.CLASS_MOVE),
-        crowd=tilt * c.CROWD * (not binary),
+        crowd=cohort * (1 if binary else c.CROWD),
         new=c.NEW_SPREAD * bool(new) * (not binary),
         level=pair * meaning * c.LEVEL,
         lead=meaning * c.LEAD * (not binary),
         size=3,
-        stretch=move * c.STRETCH * binary,
+        stretch=move * c.STRETCH if binary else tilt * c.LINE_TILT,
         tilt=tilt,
         novelty=c.NEW_DOUBT * bool(new),
         fresh=meaning * bool(new),

@@ -22,8 +22,7 @@ def expected_rows(cells: Cells, change: Change) -> Array:
     new = other * cells.likeness(np.log(leading / other)) * (cells.new_weight * np.exp(change.novelty + change.new))[..., None]
     leading = leading * np.exp(change.mix)[..., None]
     other = other * cells.other_weight(np.exp(cells.log_weights(change)))
-    population = (change.size + change.crowd)[..., None] + (change.tilt @ cells.basis.T)[..., None, :]
-    return np.asarray(np.exp(population) * np.array([leading, other, new]))
+    return np.asarray(np.exp(change.size)[..., None] * cells.population(change) * np.array([leading, other, new]))
 
 
 def class_logits(cells: Cells, change: Change) -> Array:
@@ -94,10 +93,12 @@ def count_term(cells: Cells, prior: Prior, change: Change, rows: Array, shape: A
     """The counts' term. Its predictor is the log of the expected rows."""
     mean = rows.sum(axis=0)
     (leading, other, new), kept = rows / mean, shape / (mean + shape)
-    slopes = {"mix": leading, "crowd": 1.0, "new": new, "size": 1.0, "tilt": cells.basis, "novelty": new}
+    slopes = {"mix": leading, "new": new, "size": np.ones(1), "novelty": new}
+    if prior.scale.tilt.any():
+        slopes |= cells.population_slopes(change)
     if prior.scale.move.any():
         for name, pair in zip(("move", "stretch"), cells.slopes(change)):
-            slopes[name] = leading * pair[0] + (other + new) * pair[1]
+            slopes[name] = slopes.get(name, 0) + leading * pair[0] + (other + new) * pair[1]
     return Term((cells.target - mean) * kept, mean * kept, _slopes(mean.shape, **slopes), other, False)
 
 

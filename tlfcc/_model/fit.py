@@ -41,7 +41,7 @@ class Curvature:
     def _link(self, change: Change, term: Term) -> tuple[Array, Array]:
         """The factors on a term's cells, and on each class's parameters, of what one class does to another's cells."""
         w = np.exp(class_logits(self.cells, change) if term.hidden else self.cells.log_weights(change))
-        signs = np.array([1, -1, 0, 0, term.hidden, 0])[self.fields]
+        signs = np.array([1, -1, 0, 0, term.hidden, 0, 0])[self.fields]
         return term.through / self.cells.other_weight(w), w[:, None] * signs * self.units[:, : self.n_own]
 
     def _dense(self) -> Array:
@@ -186,7 +186,7 @@ def _in_rows(cells: Cells, mode: Mode, step: Change) -> Change:
 
 def _starts(cells: Cells, prior: Prior, found: list[Mode]) -> list[Change]:
     """Where to search from: the like hypothesis that did best, and for a binary score the move that aligns the medians."""
-    like = [mode for mode in found if mode.prior.hypothesis.exact == prior.hypothesis.exact and bool(mode.prior.hypothesis.new) == bool(prior.hypothesis.new)]
+    like = [mode for mode in found if bool(mode.prior.hypothesis.tilt) == bool(prior.hypothesis.tilt) and bool(mode.prior.hypothesis.new) == bool(prior.hypothesis.new)]
     same = [mode for mode in like if mode.prior.hypothesis.mix == prior.hypothesis.mix]
     if not prior.hypothesis.move or not isinstance(cells, ScoreCells):
         return [max(same or like, key=lambda mode: mode.evidence).change if like else prior.mean]
