@@ -94,8 +94,7 @@ def _distinct(rows: Rows, codes: Array, weight: Array | None) -> tuple[Rows, Arr
     if (repeats := count_repeats(rows, codes)) == 1:
         return rows, codes, weight
     kept, weight = without_repeats(rows, codes, np.ones(len(codes)) if weight is None else weight, repeats)
-    if repeats >= 1.5:
-        warn(f"source rows seem to be duplicated, about {repeats:.1f} times each, so copies count as weights and not as new evidence")
+    warn(f"source rows seem to be duplicated, about {repeats:.1f} times each, so copies count as weights and not as new evidence")
     return rows.take(kept), codes[kept], weight
 
 

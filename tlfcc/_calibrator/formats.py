@@ -36,7 +36,7 @@ KEYS: dict[Any, str] = {
     Bands: "of_bin centres",
     Mixture: "rows own cell label chance rest background design",
     TopLabels: "rows log_odds bands mixture",
-    Ranks: "hits misses floors",
+    Ranks: "hits misses floors others",
     SourceSketches: "rows log_odds share lesser",
     SourceModel: "binning n_rows class_rows mix even accuracy paper_right paper_wrong top binary ranks sketches "
     "vector_mixture ceilings",

@@ -46,17 +46,26 @@ class Ranking(NamedTuple):
     misses: Array  # Q(Y ≠ k, rank)
 
 
-def _probit_moves(joint: Joint) -> Array:
+def _probit_moves(joint: Joint, reweighted: bool) -> Array:
     """(2, K, draws) how far each class's true and false positive rates are from the source's, in probits."""
     assert isinstance(cells := joint.cells, ClassCells)
-    rows, n_classes, half = cells.mixture.rows, len(cells.prior), constants.JEFFREYS
+    mixture, n_classes, half = cells.mixture, len(cells.prior), constants.JEFFREYS
+    mix, sizes = joint.mix[:-1] + 1e-30, np.array([cells.prior, 1 - cells.prior])[..., None] * mixture.rows.sum()
     right, led = (joint.total(joint.points.top, n_classes + 1, mass)[:-1] for mass in (joint.top, joint.mass))
-    source = (rows * cells.mixture.own).sum(axis=1), (rows * (1 - cells.mixture.own)).sum(axis=1)
-    sizes = np.array([cells.prior, 1 - cells.prior])[..., None] * rows.sum()
-    rates = np.array([right / (joint.mix[:-1] + 1e-30), (led - right) / (1 - joint.mix[:-1] + 1e-30)]).clip(0, 1)
-    moves = ndtri((rates * sizes + half) / (sizes + 1)) - ndtri((np.array(source)[..., None] + half) / (sizes + 1))
-    moves[0] *= ~joint.exact
-    return np.asarray(moves)
+    rates = np.array([right / mix, (led - right) / (1 + 1e-12 - mix)]).clip(0, 1)
+    w = mix.T / cells.prior if reweighted else np.ones(mix.T.shape)
+    false = (mixture.rows * mixture.wrong_weight(w)).sum(axis=2).T * (1 - cells.prior)[:, None]
+    false /= (w @ cells.prior - (w * cells.prior).T).clip(1e-12)
+    source = np.array([0 * false + (mixture.rows * mixture.own).sum(axis=1)[:, None], false]).clip(0, sizes)
+    moves = ndtri((rates * sizes + half) / (sizes + 1)) - ndtri((source + half) / (sizes + 1))
+    return np.where(joint.exact & np.array([True, reweighted])[:, None, None], 0, moves)
+
+
+def _moved(rows: Array, move: Array) -> Array:
+    """(ranks, draws) shares of the rows, once the share above every score has moved by these probits."""
+    above = rows.cumsum(axis=0) / (rows.sum(axis=0) + 1e-300)
+    above[:, move != 0] = ndtr(ndtri(above[:, move != 0].clip(0, 1 - 1e-12)) + move[move != 0])
+    return np.asarray(np.diff(above, axis=0, prepend=0).clip(0) / (above[-1] + 1e-300))
 
 
 def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Ranking]:
@@ -68,20 +77,19 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
             own = joint.of_class(k)
             yield Ranking(-bins, joint.total(rank, len(bins), own), joint.total(rank, len(bins), (joint.mass - own).clip(0)))
         return
-    rng, moves, labelled = np.random.default_rng([seed, 4]), _probit_moves(joint), adapted.counts.ranked
+    rng, moves = np.random.default_rng([seed, 4]), _probit_moves(joint, ranks.others is not None)
+    counts, tiers, w = adapted.counts, ranks.tiers(), joint.mix[:-1] / (adapted.source.class_rows[:, None] + 1)
     for k in classes:
-        counted = np.zeros((2, N_BINS)) if labelled is None else labelled[:, k]
+        counted = np.zeros((2, N_BINS)) if counts.ranked is None else counts.ranked[:, k]
         bins = np.flatnonzero(ranks.hits[k] + ranks.misses[k] + counted.sum(axis=0))[::-1]
-        parts = []
-        for rows, move, seen in zip((ranks.hits[k, bins], ranks.misses[k, bins]), moves[:, k], counted[:, bins]):
-            above = ndtr(ndtri((rows.cumsum() / (rows.sum() + 1e-300)).clip(0, 1 - 1e-12))[:, None] + move)
-            part = np.diff(above, axis=0, prepend=0) * (1 if parts else gamma(rng, rows) + 1e-30)
-            part /= part.sum(axis=0) + 1e-300
+        hits, misses = ranks.hits[k, bins], ranks.misses[k, bins]
+        growth = np.ones(constants.N_DRAWS) if ranks.others is None else (ranks.others[k] @ w)[tiers[k, bins]] * gamma(rng, misses)
+        parts = [_moved(hits[:, None] * (gamma(rng, hits) + 1e-30), moves[0, k]), _moved(misses[:, None] * growth, moves[1, k])]
+        for part, seen in zip(parts, counted[:, bins]):
             if seen.any():
-                rows = seen * adapted.counts.labelled.rows.sum() / adapted.counts.labelled.weight.sum()
+                rows = seen * counts.labelled.rows.sum() / counts.labelled.weight.sum()
                 drawn = rows[:, None] * gamma(rng, rows)
                 part += joint.counted * (drawn / (drawn.sum(axis=0) + 1e-300) - part)
-            parts.append(part)
         yield Ranking(bins, parts[0] * (joint.mix[k] + 1e-30), parts[1] * (1 - joint.mix[k] + 1e-30))
 
 

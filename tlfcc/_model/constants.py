@@ -47,12 +47,12 @@ CHECK_ROWS = 10  # the fewest effective rows in a range that the check tests
 ROUNDED_SHARE = 0.01  # the share of rows with exact zeros or ones past which they are no accident
 USUAL_ROUNDING = 5e-5  # what is taken to lie behind a zero, if the target does not show: four decimals
 
-MIXES = ((0.15, 0.1), (0.2, 0.25), (0.25, 0.55), (0.25, 1.2), (0.15, 2.6))
+MIXES = ((0.15, 0.1), (0.2, 0.25), (0.25, 0.55), (0.25, 1.2), (0.1, 2.6), (0.05, 6))
 DOUBTS = ((0.015, 1.2, 0, 0, 0, 0, 1), (0.005, 1.2, 0, 0, 0, 0, 3))
 CHANGES = (
     (0.05, 0.55, 0, 0, 0, 0, 0.5),
     (0.005, 1.2, 0, 0, 0, 0, 2),
-    (0.12, 0.2, 0, 0.6, 0.05, 0.02, 0.4),
+    (0.12, 0.15, 0, 0.35, 0.05, 0.02, 0.4),
     (0.07, 0.2, 0.15, 0.2, 0.25, 0.04, 0.5),
     (0.05, 1.2, 0.15, 0.2, 0.25, 0.04, 0.5),
     (0.05, 0.2, 0.6, 0.1, 0.25, 0.1, 0.8),

@@ -180,6 +180,7 @@ def _in_rows(cells: Cells, mode: Mode, step: Change) -> Change:
     logs = cells.log_weights(step) + step.size
     power = (1 - (logs**2).mean(axis=0) / scale.max() ** 2).clip(0.05, 1) * constants.POWER
     logs = np.log((1 + power * logs).clip(1e-4**power)) / power
+    logs -= np.log(np.exp(logs).mean(axis=0))
     size = logs[:, :1] if len(scale) == 1 else step.size
     return step._replace(size=size, mix=(logs - size)[:, cells.classes])
 

@@ -32,7 +32,8 @@ def count_repeats(rows: Rows, labels: Array) -> float:
     if not (~tied).any() or (differ & tied).any() or tied.sum() * differ[~tied].mean() < -np.log(constants.CLEAR):
         return 1.0
     sizes = np.bincount(np.cumsum(np.append(False, ~tied)))
-    return float(sizes @ sizes / sizes.sum())
+    repeats, rate = sizes @ sizes / sizes.sum(), -np.log(max((sizes == 1).sum() / sizes.sum(), 1e-9))
+    return float(repeats) if rate > 2 or repeats > 1.5 + rate else 1.0
 
 
 def without_repeats(rows: Rows, labels: Array, weight: Array, repeats: float) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from tlfcc._model.binary import as_scores, both_classes, deviance, fit_score_cur
 from tlfcc._model.binning import Binning, Counts
 from tlfcc._model.curves import fit_curves
 from tlfcc._model.mixture import Mixture, top_label_mixture
-from tlfcc._model.ranks import Ranks, count_ranks, grouped, smooth_ranks
+from tlfcc._model.ranks import Ranks, fit_ranks, grouped
 from tlfcc._model.rounding import find_ceilings, flatten, past_usual_ceiling
 from tlfcc._model.sketches import SourceSketches, count_sketches
 from tlfcc._model.tables import CENTRES, N_BINS, Bands, SourceTable, count_source, design_effect, find_bands, to_chance
@@ -148,7 +148,7 @@ def fit_source(
     if rows.probs is None:
         return source, table
     each = np.ones(len(labels)) if weight is None else weight
-    source = replace(source, ranks=smooth_ranks(count_ranks(binning.zoom.scores(raw), labels, each)))
+    source = replace(source, ranks=fit_ranks(binning.zoom.scores(raw), labels, weight))
     if vectors:
         vector_map, split = fit_vector_map(rows.probs, rows.predicted, labels, weight)
         sketches, mixture = count_sketches(split, rows.predicted, labels, each)
