@@ -98,6 +98,8 @@ def linearise(cells: Cells, labels: Labels | None, prior: Prior, change: Change,
 def find_mode(cells: Cells, labels: Labels | None, prior: Prior, start: Change, best: float = -np.inf) -> Mode:
     """Fisher scoring from `start`, and Laplace's evidence. It gives up once it cannot come near the `best` evidence."""
     mean, scale = prior.mean.vector, prior.scale.vector
+    if labels is None:  # nothing will move the change of meaning, so it must start at this prior's own mean
+        start = start._replace(**{name: getattr(prior.mean, name) for name in ("level", "lead", "fresh", "slope", "bend")})
     change = Change.of(theta := np.where(scale > 0, start.vector, mean))
     rows = expected_rows(cells, change)
     for _ in range(40):
