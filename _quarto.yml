@@ -77,9 +77,11 @@ website:
       - section: Over time
         contents:
           - calibrator/monitor.ipynb
-          - model/drift.ipynb
-          - model/lasting.ipynb
-          - calibrator/groups.ipynb
+          - calibrator/segments.ipynb
+          - calibrator/multilabel.ipynb
+          - model/borrowing.ipynb
+          - model/siblings.ipynb
+          - model/alarms.ipynb
       - section: Results
         contents:
           - results/published.ipynb
@@ -178,12 +180,17 @@ website:
               - model/repeats.ipynb
               - model/frozen.ipynb
               - inputs/knowledge.ipynb
+              - inputs/tags.ipynb
               - base/percent.ipynb
               - calibrator/solvers.ipynb
               - calibrator/state.ipynb
               - calibrator/base.ipynb
               - calibrator/calibrating.ipynb
               - calibrator/formats.ipynb
+              - calibrator/loading.ipynb
+              - calibrator/parts.ipynb
+              - calibrator/periods.ipynb
+              - calibrator/history.ipynb
               - stored/migrations.ipynb
               - stored/version2.ipynb
               - stored/version1.ipynb

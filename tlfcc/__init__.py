@@ -4,11 +4,14 @@ from tlfcc._model.assumption import AssumptionCheck
 from tlfcc._review.audit import Audit, audit
 from tlfcc._review.backtest import backtest
 from tlfcc._base.warning import CalibrationWarning
-from tlfcc._calibrator.calibrator import TLFCC, load
+from tlfcc._calibrator.calibrator import TLFCC
+from tlfcc._calibrator.loading import load
 from tlfcc._model.intervals import Intervals
 from tlfcc._inputs.predictions import Predictions
 from tlfcc._review.report import write_report
 from tlfcc._calibrator.monitor import Monitor
+from tlfcc._calibrator.multilabel import MultiLabel
+from tlfcc._calibrator.segments import Segments
 from tlfcc._calibrator.summary import Summary
 from tlfcc._calibrator.selection import Rule
 from tlfcc._base.portable import _blank as _blank
@@ -21,8 +24,10 @@ __all__ = [
     "CalibrationWarning",
     "Intervals",
     "Monitor",
+    "MultiLabel",
     "Predictions",
     "Rule",
+    "Segments",
     "Summary",
     "audit",
     "backtest",

@@ -20,9 +20,9 @@ import numpy as np
 from .atomic import atomic_path
 from .types import Array
 
-# %% ../../nbs/base/documents.ipynb #a12573d9
-VERSION = 3
-FORMATS = ("tlfcc.calibrator", "tlfcc.summary", "tlfcc.monitor")
+# %% ../../nbs/base/documents.ipynb #0930ffb9
+VERSION = 2
+FORMATS = ("tlfcc.calibrator", "tlfcc.summary", "tlfcc.monitor", "tlfcc.segments", "tlfcc.multilabel")
 
 
 def _pack(value: Any) -> Any:
