@@ -121,6 +121,7 @@ website:
               - inputs/classes.ipynb
               - model/diagnostics.ipynb
               - review/report.ipynb
+              - review/harm.ipynb
               - review/backtest.ipynb
               - review/audit.ipynb
               - calibrator/summary.ipynb
@@ -198,7 +199,10 @@ website:
               - base/portable.ipynb
               - calibrator/display.ipynb
               - review/verdict.ipynb
+              - review/causes.ipynb
+              - review/sentences.ipynb
               - review/findings.ipynb
+              - review/plotted.ipynb
               - review/charts.ipynb
               - review/markup.ipynb
           - section: Files and commands

@@ -8,6 +8,8 @@ from tlfcc._calibrator.calibrator import TLFCC
 from tlfcc._calibrator.loading import load
 from tlfcc._model.intervals import Intervals
 from tlfcc._inputs.predictions import Predictions
+from tlfcc._review.findings import assess
+from tlfcc._review.verdict import Verdict
 from tlfcc._review.report import write_report
 from tlfcc._calibrator.monitor import Monitor
 from tlfcc._calibrator.multilabel import MultiLabel
@@ -29,6 +31,8 @@ __all__ = [
     "Rule",
     "Segments",
     "Summary",
+    "Verdict",
+    "assess",
     "audit",
     "backtest",
     "load",

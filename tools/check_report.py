@@ -9,11 +9,16 @@ import shutil
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from tlfcc import TLFCC, Predictions, write_report
+from tlfcc._calibrator.selection import Estimate
+from tlfcc._review.findings import Findings, part_of
+from tlfcc._review.report import write_findings
+from tlfcc._review.verdict import Outcome
 from tlfcc.simulate import MulticlassSimulator
 from tools.check_site import BROWSERS, PHONE, chromium
 
@@ -24,18 +29,27 @@ OVERFLOWS = """() => [document.documentElement, ...document.querySelectorAll(".b
 
 
 def write_months(path):
-    """Fourteen months in which fraud grows from 0.5% to 1.6%. One has eight rows, and one has flattened scores."""
+    """Fourteen months in which fraud grows from 0.5% to 1.6%, as a monitor would show them.
+
+    One has eight rows, one has no estimate, one raised an alarm, one began a new model, and the first two got labels.
+    """
     model = MulticlassSimulator(2, recall=0.96)
     source, labels = model.sample(20_000, [1, 1], seed=0)
-    calibrator = TLFCC(threshold=0.3, positive="fraud")
-    calibrator.fit(Predictions.from_probs(source.probs, classes=["ok", "fraud"]), np.array(["ok", "fraud"])[labels])
-    whole, groups = calibrator.summarize(), {}
+    names, parts = np.array(["ok", "fraud"]), []
+    calibrator = TLFCC(threshold=0.3, positive="fraud", shift="label")
+    calibrator.fit(Predictions.from_probs(source.probs, classes=names), names[labels])
     for i, share in enumerate(np.linspace(0.005, 0.016, 14)):
-        probs = model.sample(8 if i == 3 else 8_000, [1 - share, share], seed=i + 1)[0].probs ** (0.8 if i == 9 else 1)
-        whole.update(probs := probs / probs.sum(axis=1, keepdims=True))
-        groups[f"{2024 + i // 12}-{i % 12 + 1:02}"] = copy.copy(calibrator).adapt(probs)
-    rule = calibrator.adapt(whole).select(0.6, positive="fraud")
-    write_report(calibrator, path, groups=groups, group_name="month", rule=rule)
+        rows, truth = model.sample(8 if i == 3 else 8_000, [1 - share, share], seed=i + 1)
+        parts.append(part := part_of(f"{2024 + i // 12}-{i % 12 + 1:02}", calibrator.adapt(rows.probs), 14, 0.9))
+        if i < 2:
+            late = part_of(part.name, calibrator.adapt(rows.probs, labels=names[truth]), 14, 0.9)
+            parts[i] = replace(late, initial=part.accuracy, initial_shares=part.shares)
+    nothing = {"accuracy": Estimate(*[np.nan] * 3), "shares": np.full((3, 2), np.nan), "margin": None}
+    parts[6] = replace(parts[6], outcome=Outcome(np.nan, fault="unknown classes"), **nothing)
+    parts[9] = replace(parts[9], mix_alarm=True, alarm="The share of 'fraud' rose.")
+    parts[11] = replace(parts[11], switched=True)
+    rules = {None: calibrator.select(recall=0.9, positive="fraud")}
+    write_findings(Findings(calibrator, parts=parts, group_name="month", latest=True, rules=rules), path)
 
 
 def write_classes(path):
@@ -56,17 +70,29 @@ def names_in(tab, section, wanted):
 
 def drive_months(tab):
     verdict = tab.inner_text("#verdict")
-    assert "failed for month '2024-10'" in verdict and "too few rows to check month '2024-04'" in verdict, verdict
-    for figure in tab.locator("#drift .plot").all():
-        assert figure.locator(".mark.failed").count() == figure.locator(".mark.not-made").count() == 1
-    shares = tab.locator("#drift .plot").first
-    first, *_, last = (mark.bounding_box()["y"] for mark in shares.locator(".mark.passed").all())
+    assert "mix changed in month '2024-10'" in verdict and "rely on for month '2024-07' and '2024-04'" in verdict, verdict
+    for figure in tab.locator("#groups .plot").all():
+        assert figure.locator(".mark:not(.realised)").count() == 13 and figure.locator(".mark.realised").count() == 2
+        assert all(figure.locator(each).count() == 1 for each in (".missing", ".switch"))
+    shares = tab.locator("#groups .plot").first
+    assert shares.locator(".change").inner_text()[0] in "+−"
+    first, *_, last = (mark.bounding_box()["y"] for mark in shares.locator(".mark.good").all())
     assert first - last > shares.bounding_box()["height"] / 4, "the drift from 0.5% to 1.6% is not visible"
-    assert names_in(tab, "drift", "FAILED") == ["2024-10"] and names_in(tab, "drift", "not made") == ["2024-04"]
-    assert names_in(tab, "drift", "<b>") == [] and tab.inner_text("#drift [role=status]") == "Nothing matches “<b>”."
-    assert len(names_in(tab, "drift", "")) == 14 and not tab.inner_text("#drift [role=status]")
-    tab.click("#drift button:text('Rows')")
-    assert names_in(tab, "drift", "")[0] == "2024-04"
+    shares.locator(".point").nth(6).hover()
+    assert shares.locator(".tip:visible").all_inner_texts() == ["2024-07: no estimate"]
+    shares.locator(".point").last.click()
+    tab.mouse.move(0, 0)
+    assert shares.locator(".tip:visible").inner_text().startswith("2025-02: 1.") and not tab.evaluate(OVERFLOWS)
+
+    assert "2024-07" in names_in(tab, "groups", "FAILED") and len(names_in(tab, "groups", "unreliable")) == 2
+    tab.goto("about:blank")
+    tab.go_back()
+    tab.wait_for_timeout(200)
+    assert tab.locator("#groups tbody tr").count() == (2 if tab.input_value("#groups input") else 14)
+    assert names_in(tab, "groups", "<b>") == [] and tab.inner_text("#groups [role=status]") == "Nothing matches “<b>”."
+    assert len(names_in(tab, "groups", "")) == 14 and not tab.inner_text("#groups [role=status]")
+    tab.click("#groups button:text('Rows')")
+    assert names_in(tab, "groups", "")[0] == "2024-04"
 
 
 def drive_classes(tab):
@@ -91,7 +117,8 @@ def check(browser, path, drive, pictures):
             tab.screenshot(path=path.with_name(f"{path.stem}-{width}.png"), full_page=True)
         assert not (wide := tab.evaluate(OVERFLOWS)), f"{path.name} is too wide for a {width} in {wide}"
         drive(tab)
-        assert len(events) == 1, f"more happened than the request for the page itself: {events}"
+        others = [what for what in events if getattr(what, "url", None) != path.as_uri()]
+        assert not others, f"more happened than requests for the page itself: {others}"
 
 
 def main(kept=None):

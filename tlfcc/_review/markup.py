@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['PLAIN_WORDS', 'reworded', 'render']
 
-# %% ../../nbs/review/markup.ipynb #648d242f
+# %% ../../nbs/review/markup.ipynb #7b67a082
 import base64
 import hashlib
 from importlib.resources import files
 from typing import Any
 
-from .._base.percent import percent
+from .._base.percent import percent, percents
 from .charts import place
 from .verdict import listed
 
-# %% ../../nbs/review/markup.ipynb #c48ba9eb
+# %% ../../nbs/review/markup.ipynb #aa35c81c
 PLAIN_WORDS = {
     "Algorithm 1": "the chosen method",
     "the more reliable joint solver": "the more reliable default method",
@@ -27,6 +27,8 @@ PLAIN_WORDS = {
     " (label_chance, then labels=)": "",
     "with labels=": "with a few labelled rows",
     ". If you know its class mix, or these numbers are that mix, pass it as class_mix=": "",
+    "a known class_mix": "a known class mix",
+    "the default method with shift='any'": "the default method",
     "class_mix": "the class mix that was given",
     "as sample_weight": "as its weight",
     ": see best": "",
@@ -45,7 +47,13 @@ def render(**values: Any) -> str:
 
     loader = PackageLoader("tlfcc._review", "page")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters |= {"percent": percent, "place": place, "listed": listed, "commas": "{:,.0f}".format}
+    jinja.filters |= {
+        "percent": percent,
+        "percents": lambda x: percents(*x),
+        "place": place,
+        "listed": listed,
+        "commas": "{:,.0f}".format,
+    }
     jinja.filters["plain"] = lambda message: reworded(message, PLAIN_WORDS)
     style, script = (files("tlfcc._review").joinpath(f"page/report.{end}").read_text("utf-8") for end in ("css", "js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

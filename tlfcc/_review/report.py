@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'METRIC_NAMES', 'write_findings', 'write_report']
 
-# %% ../../nbs/review/report.ipynb #bee26a92
+# %% ../../nbs/review/report.ipynb #95c50ddb
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -15,12 +15,13 @@ import numpy as np
 from .._base.atomic import atomic_path
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.selection import Estimate, Rule
+from .._inputs.knowledge import class_code
 from .._model.intervals import check_level
-from .charts import Chart, Series, name_ticks, percent_ticks
-from .findings import Findings, part_of
+from .findings import Findings, part_of, require_adapted
 from .markup import render
+from .plotted import Figure, followed_shares, over_time, points, revised, worth
 
-# %% ../../nbs/review/report.ipynb #2710ccd8
+# %% ../../nbs/review/report.ipynb #90500931
 MOST_ROWS = 5_000  # in one table
 METRIC_NAMES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "roc_auc": "ROC AUC"}
 METRIC_NAMES["average_precision"] = "Average precision"
@@ -47,37 +48,39 @@ def _classes(found: Findings) -> dict[str, Any]:
         "by_precision": [rows[k] for k in np.argsort(precision[0], kind="stable")],
         "widest": max(max(row.source.estimate, row.share.high) for row in rows),
         "weakest": min(weak, key=lambda row: row.precision.high, default=None),
-        "positive": None if found.positive is None else str(rows[found.positive].name),
-        "prevalence": None if found.positive is None else rows[found.positive].share,
+        "positive": None if found.lead is None else str(rows[found.lead].name),
+        "prevalence": None if found.lead is None else rows[found.lead].share,
+        "no_alert": found.lead is not None and cal.n_target_ and not rows[found.lead].predicted,
     }
 
-# %% ../../nbs/review/report.ipynb #9bc1b9f1
-def _drift(found: Findings) -> dict[str, Any]:
-    parts, band = found.parts, f"Estimate, with {100 * found.level:g}% band"
-    shares = np.array([part.shares for part in parts])
-    if not (known := np.isfinite(shares[:, 0, 0])).any():
-        return {"drift_charts": [], "followed": [], "part_shares": []}
-    angles, rows = np.arcsin(np.sqrt(shares[known, 0])), np.array([part.rows for part in parts])[known] + 1
-    spread = rows @ (angles - np.average(angles, axis=0, weights=rows)) ** 2
-    movers = np.argsort(-spread, kind="stable")[:4].tolist() if found.positive is None else [found.positive]
-    names = [str(found.calibrator.classes_[k]) for k in movers]
-
-    def chart(title: str, values: Any, *others: Series) -> Chart:
-        ticks = name_ticks([part.name for part in parts])
-        statuses = [part.outcome.status if found.scored or part.outcome.fault else "plain" for part in parts]
-        series = [Series(band, "a", values[0], values[1:]), *others]
-        return Chart(f"{title} by {found.group_name}", found.group_name, ticks, np.arange(len(parts)), series, statuses)
-
-    claimed = Series("Mean raw confidence", "grey", np.array([part.mean_confidence for part in parts]))
-    accuracy = chart("Accuracy", np.array([tuple(part.accuracy) for part in parts]).T, *[claimed] * found.scored)
-    charts = [chart(f"Share of '{name}'", shares[:, :, k].T) for name, k in zip(names, movers)]
+# %% ../../nbs/review/report.ipynb #0b9a5daf
+def _groups(found: Findings) -> dict[str, Any]:
+    shares, accuracy = followed_shares(found), Figure("Accuracy")
+    figures = [accuracy, *shares] if found.lead is None else [*shares, accuracy]
     return {
-        "drift_charts": [accuracy, *charts] if found.positive is None else [*charts, accuracy],
-        "followed": names,
-        "part_shares": [[part.name, *(Estimate(*part.shares[:, k]) for k in movers)] for part in parts],
+        "charts": [chart for figure in figures if found.in_time and (chart := over_time(found, figure))],
+        "followed": shares,
+        "widest_part": np.nanmax([1e-9, *(shares[0].now(part).high for part in found.parts)]),
+        "revised": list(filter(revised, found.parts)),
+        "revised_figures": figures[:2],
     }
 
-# %% ../../nbs/review/report.ipynb #aba92359
+
+def _beside(found: Findings) -> list[list[Any]]:
+    """For the main figures: the title, the source's, that without adapting, the labelled rows' and the estimate."""
+    cal, labels = found.calibrator, found.calibrator._adapted.counts.labelled
+
+    def counted(which: Any) -> float:
+        return float(np.average(which, weights=labels.weight)) if len(which) else np.nan
+
+    accuracy = Estimate(cal.accuracy_, *found.intervals.accuracy)
+    rows = [["Accuracy", cal.source_accuracy_, found.unadapted[0], counted(labels.label == labels.predicted), accuracy]]
+    if (k := found.lead) is not None:
+        others = cal.source_class_mix_[k], found.unadapted[1 + k], counted(labels.label == k)
+        rows.insert(0, [f"Share of '{cal.classes_[k]}'", *others, found.share(k)])
+    return rows
+
+# %% ../../nbs/review/report.ipynb #02d548fc
 def _facts(found: Findings) -> list[tuple[str, str]]:
     cal, binning = found.calibrator, found.calibrator._fitted.source.binning
     prediction = "The model's own: its predicted class, or else the class with the highest score. No threshold was set."
@@ -88,11 +91,13 @@ def _facts(found: Findings) -> list[tuple[str, str]]:
     return list((dict(found.facts) | dict(own) | dict(found.facts)).items())
 
 
+def _made_for(rule: Rule, calibrator: TLFCC) -> bool:
+    return np.array_equal(rule._calibrator._adapted.counts.table, calibrator._adapted.counts.table)
+
+
 def write_findings(found: Findings, path: str | os.PathLike[str], title: str | None = None) -> None:
     """Write the report of a run, atomically."""
-    cal, intervals, grid = found.calibrator, found.intervals, found.intervals.grid
-    curve = Series(f"Estimate, with {100 * found.level:g}% band", "a", cal.curve(grid), intervals.curve)
-    lines = [curve, Series("Perfectly calibrated", "grey", grid)]
+    cal, intervals = found.calibrator, found.intervals
     metrics = list(METRIC_NAMES.items())[: None if found.scored else 3]  # the areas are those of scores
     with atomic_path(path) as temporary:
         document = render(
@@ -101,26 +106,22 @@ def write_findings(found: Findings, path: str | os.PathLike[str], title: str | N
             accuracy=Estimate(cal.accuracy_, *intervals.accuracy),
             error=Estimate(cal.calibration_error_, *intervals.calibration_error),
             unseen=Estimate(cal.unseen_share_, *intervals.unseen_share),
-            labelled=len(cal._adapted.counts.labelled.weight),
-            given_mix=cal._adapted.known.mix is not None and cal._adapted.known.mix_draws is None,
-            metrics=[(text, found.performance[name]) for name, text in metrics if name in found.performance],
+            labelled=round(cal._adapted.counts.labelled.rows.sum()),
+            known=cal._adapted.known,
+            beside=_beside(found),
+            metrics=[(text, found.lead_performance[name]) for name, text in metrics if name in found.lead_performance],
             rules=list(found.rules.items()),
-            curve=Chart("Chance of being right on the target", "Raw confidence", percent_ticks(grid), grid, lines),
+            stale=None in found.rules and not _made_for(found.rules[None], cal),
+            curve=worth(found) if found.scored else None,
+            points=points,
             facts=_facts(found),
             most_rows=MOST_ROWS,
             **_classes(found),
-            **(_drift(found) if found.parts else {}),
+            **(_groups(found) if found.parts else {}),
         )
         temporary.write_text(document, encoding="utf-8", errors="backslashreplace", newline="\n")
 
-# %% ../../nbs/review/report.ipynb #cb552302
-def _require_adapted(calibrator: Any, what: str) -> None:
-    if not isinstance(calibrator, TLFCC):
-        raise TypeError(f"{what} must be a TLFCC, not {type(calibrator).__name__}")
-    if not hasattr(calibrator, "accuracy_"):
-        raise ValueError(f"{what} has no target to report on: call fit, then adapt")
-
-
+# %% ../../nbs/review/report.ipynb #862d1b81
 def write_report(
     calibrator: TLFCC,  # Fitted, and adapted to the whole target
     path: str | os.PathLike[str],  # The HTML file; an old one is replaced only once the new one is whole
@@ -130,20 +131,23 @@ def write_report(
     title: str | None = None,  # The page's heading
     rule: Rule | None = None,  # A result of `select`, to show
     level: float = 0.9,  # The intervals' coverage
+    positive: Any = None,  # Of two classes, the one to lead with; by default the positive one, or else the rarer
 ) -> None:
-    """Write a self-contained HTML report: the verdict, the estimates with their intervals, and any drift."""
+    """Write a self-contained HTML report: the verdict, the estimates with their intervals, and any groups."""
     groups = {} if groups is None else groups
-    _require_adapted(calibrator, "the calibrator")
+    require_adapted(calibrator, "the calibrator")
     check_level(level)
     if not isinstance(groups, Mapping):
         raise TypeError(f"groups must map each name to a calibrator, but is a {type(groups).__name__}")
     if not isinstance(rule, Rule | None):
         raise TypeError(f"rule must come from select, but is a {type(rule).__name__}")
     for name, group in groups.items():
-        _require_adapted(group, f"the calibrator of group {name!r}")
+        require_adapted(group, f"the calibrator of group {name!r}")
         if list(group.classes_) != list(calibrator.classes_):
             raise ValueError(f"group {name!r} has other classes than the calibrator: fit them on the same source")
     if len({id(each) for each in groups.values()}) < len(groups):
         raise ValueError("two groups share one calibrator, since adapt works in place: use copy.copy(cal).adapt(rows)")
     parts = [part_of(name, group, len(groups), level) for name, group in groups.items()]
-    write_findings(Findings(calibrator, level, parts, group_name, rules={None: rule} if rule else {}), path, title)
+    about = None if positive is None else class_code(calibrator._fitted.source.binning.classes, positive, "positive")
+    found = Findings(calibrator, level, parts, group_name, rules={None: rule} if rule else {}, about=about)
+    write_findings(found, path, title)

@@ -22,6 +22,8 @@ for (const listing of document.querySelectorAll(".listing")) {
   if (input) {
     input.hidden = false;
     input.addEventListener("input", show);
+    // Going back to the page refills the box, after this script has run and with no input event.
+    addEventListener("pageshow", () => setTimeout(show));
   }
   for (const head of listing.querySelectorAll("thead th")) {
     head.addEventListener("click", () => {
