@@ -37,7 +37,7 @@ def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
-# %% ../../nbs/data/download.ipynb #07ed1268
+# %% ../../nbs/data/download.ipynb #1bf16485
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise OSError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
@@ -71,13 +71,16 @@ def _receive(member: str | None, url: str, destination: str, _: object) -> None:
                 shutil.copyfileobj(archive.open(member), unpacked)
 
 
-def download(url: str, path: Path, known_hash: str, member: str | None = None) -> None:
-    """See that `path` holds the file with this hash, such as `md5:...`, or else raise an `OSError`."""
+def download(url: str, path: Path, known_hash: str | None, member: str | None = None) -> None:
+    """See that `path` holds the file with this hash, such as `md5:...`, or else raise an `OSError`.
+
+    With no hash any file will do, and the caller must check what it holds.
+    """
     with warnings.catch_warnings(action="ignore"):  # in Jupyter, Pooch's tqdm asks for widgets that we do not use
         import pooch
 
-    algorithm, _, wanted = known_hash.partition(":")
-    if path.exists() and pooch.file_hash(path, algorithm) == wanted:
+    algorithm, _, wanted = (known_hash or "").partition(":")
+    if path.exists() and (known_hash is None or pooch.file_hash(path, algorithm) == wanted):
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

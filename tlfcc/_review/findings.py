@@ -65,7 +65,7 @@ def part_of(name: Any, calibrator: TLFCC, n_parts: int, level: float) -> Part:
         margin=Harm(adapted).margin,
     )
 
-# %% ../../nbs/review/findings.ipynb #0fa90b89
+# %% ../../nbs/review/findings.ipynb #c8df73b2
 # Warnings of things that the intervals allow for, or that concern a decision and not the estimates.
 GRADED_ALREADY = re.compile(
     "label shift|there are less certain|too little data|seem to be duplicated|no row is taken|weakens the promise"

@@ -15,7 +15,7 @@ from .._base.percent import percent, percents
 from .charts import place
 from .verdict import listed
 
-# %% ../../nbs/review/markup.ipynb #aa35c81c
+# %% ../../nbs/review/markup.ipynb #ac7ff472
 PLAIN_WORDS = {
     "Algorithm 1": "the chosen method",
     "the more reliable joint solver": "the more reliable default method",
@@ -28,7 +28,7 @@ PLAIN_WORDS = {
     "with labels=": "with a few labelled rows",
     ". If you know its class mix, or these numbers are that mix, pass it as class_mix=": "",
     "a known class_mix": "a known class mix",
-    "the default method with shift='any'": "the default method",
+    "the default method with shift=[left out]": "the default setting",
     "class_mix": "the class mix that was given",
     "as sample_weight": "as its weight",
     ": see best": "",
