@@ -20,8 +20,8 @@ import numpy as np
 from .atomic import atomic_path
 from .types import Array
 
-# %% ../../nbs/base/documents.ipynb #0930ffb9
-VERSION = 2
+# %% ../../nbs/base/documents.ipynb #d2a68a1b
+VERSION = 3
 FORMATS = ("tlfcc.calibrator", "tlfcc.summary", "tlfcc.monitor", "tlfcc.segments", "tlfcc.multilabel")
 
 
