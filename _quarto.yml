@@ -41,6 +41,7 @@ website:
           - tutorials/files_and_cli.ipynb
           - tutorials/trust.ipynb
           - tutorials/rare_events.ipynb
+          - tutorials/new_scanner.ipynb
           - tutorials/monitoring.ipynb
           - tutorials/accept_or_review.ipynb
       - section: The paper
@@ -87,6 +88,7 @@ website:
           - results/published.ipynb
           - results/class_mix.ipynb
           - results/decisions.ipynb
+          - results/verdicts.ipynb
           - results/simulated.ipynb
           - results/uncertainty.ipynb
           - results/monitoring.ipynb
