@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['summarize', 'adapt', 'transform', 'predict_proba', 'predict', 'predict_set', 'selected', 'label_chance']
 
-# %% ../nbs/dask.ipynb #804c8335
+# %% ../nbs/dask.ipynb #9d20d168
 import copy
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +24,7 @@ from ._calibrator.selection import Rule
 from ._calibrator.summary import Summary
 from ._inputs.knowledge import class_code, to_costs
 from ._inputs.predictions import Predictions
-from ._model import constants
+from ._model.labels import Spreads
 
 try:
     import dask
@@ -260,12 +259,7 @@ def selected(
         raise TypeError(f"rule must be the result of calibrator.select(), not {type(rule).__name__}")
     return _lazily(rule, np.empty(0, bool), "selected", target, read)
 
-# %% ../nbs/dask.ipynb #681d7f05
-def _spreads(confidence: Any, most: int) -> tuple[int, float, Array]:
-    spread = np.sqrt(np.asarray(confidence * (1 - confidence)))
-    return len(spread), float(spread.sum()), np.sort(spread)[-most:]
-
-
+# %% ../nbs/dask.ipynb #39357890
 def label_chance(
     calibrator: TLFCC,  # An adapted calibrator
     target: Any,  # As in `transform`
@@ -280,11 +274,8 @@ def label_chance(
         raise ValueError(f"n_labels must be a number above 0, but is {n_labels!r}")
     code = None if positive is None else class_code(calibrator._fitted.source.binning.classes, positive, "positive")
     confidence = _lazily(partial(_frozen(calibrator)._chance_of, code), np.empty(0), "label_chance", target, read)
-    most, uniform = math.ceil(n_labels), constants.UNIFORM_LABELS
-    rows, totals, tops = zip(*dask.compute(*(dask.delayed(_spreads)(x, most) for x in _delayed_blocks(confidence))))
-    if most > sum(rows):
-        raise ValueError(f"n_labels must be at most the {sum(rows):,} rows, but is {n_labels!r}")
-    slope = (1 - uniform) * sum(rows) / sum(totals)  # the wishes average 1
-    wishes = uniform + slope * np.sort(np.concatenate(tops))[::-1][:most]
-    scale = ((n_labels - np.arange(most)) / (sum(rows) - wishes.cumsum() + wishes)).max()
-    return (scale * (uniform + slope * (confidence * (1 - confidence)) ** 0.5)).clip(0, 1)
+    parts = dask.compute(*(dask.delayed(Spreads.of)(x, n_labels) for x in _delayed_blocks(confidence)))
+    spreads = reduce(partial(Spreads.merged, n_labels=n_labels), parts)
+    if n_labels > spreads.rows:
+        raise ValueError(f"n_labels must be at most the {spreads.rows:,} rows, but is {n_labels!r}")
+    return spreads.plan(n_labels)(confidence)
