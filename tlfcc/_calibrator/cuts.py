@@ -12,7 +12,7 @@ from tlfcc._model.change import along_knots
 from tlfcc._model.joint import Joint, gamma, other_weights
 from tlfcc._model.points import Points
 from tlfcc._model.sketches import STEP
-from tlfcc._model.tables import EDGES, N_BINS, summing
+from tlfcc._model.tables import EDGES, MARGIN, N_BINS, summing, to_log_odds
 
 PARTS = 4  # a point of sketches is spread over this many scores
 LUMP = 0.01  # but one with this share of the rows may be one tied score, so it is counted against the rule
@@ -41,11 +41,14 @@ def sketch_chances(adapted: Adapted, points: Points, along: Array) -> tuple[Arra
     second, rest, _ = other_weights(adapted.target.cells, points, frozen.weights)
     against = second + rest + frozen.new[points.top]
     log_odds = points.log_odds + np.log(frozen.weights[points.top] / against)
-    log_odds = log_odds + (along[:, None] - 0.5) * (EDGES[(start + STEP).clip(max=N_BINS)] - EDGES[start]).clip(max=3)
+    low, high = (np.where(points.top == points.predicted, EDGES[end.clip(max=N_BINS)] - points.log_odds, side / 4) for side, end in ((-1, start), (1, start + STEP)))
+    log_odds = log_odds + (2 * along[:, None] - 1) * np.where(along[:, None] % 1, np.minimum(-low, high), np.where(along[:, None], high, -low))
     if frozen.offsets is not None:
-        log_odds += along_knots(frozen.offsets, log_odds, points.top)
+        log_odds = to_log_odds(expit(log_odds))
+        log_odds = to_log_odds(expit(log_odds + along_knots(frozen.offsets, log_odds, points.top)))
     remainder = expit(-log_odds) * (1 - frozen.new_fraction) / against
-    return expit(log_odds), remainder * second, remainder * rest
+    first, second, rest = np.array([expit(log_odds), remainder * second, remainder * rest]) * (1 - MARGIN) + MARGIN / len(frozen.weights)
+    return first, second, rest
 
 
 def point_scores(adapted: Adapted, joint: Joint, positive: int | None) -> Array:
@@ -69,6 +72,7 @@ class Cuts(NamedTuple):
     thresholds: Array  # (cuts,)
     hits: Array  # (cuts, draws) Q(taken, good)
     misses: Array  # Q(taken, not good)
+    most: Array  # (cuts,) the share of all rows that is taken if every tie is
     good: Array  # (draws,) Q(good)
     unseen_hit: Array  # the mass of half a good row, which may lie below every cut although the source showed none there
     unseen_miss: Array  # and of half a bad row above them
@@ -96,13 +100,14 @@ def draw_cuts(adapted: Adapted, positive: int | None, seed: int) -> Cuts:
         rank, entries = np.searchsorted(-thresholds, -spread.ravel()), np.tile(np.arange(len(mass)), len(spread))
         return np.asarray((summing(rank, len(thresholds) + 1, 1 / len(spread), entries, len(mass)) @ values).cumsum(axis=0, dtype=float))
 
-    hits, misses = above(good, scores[0]), above((joint.mass - good).clip(0), np.maximum(scores[0], scores[-1] * (1 - 2e-12)))
+    highest = np.maximum(scores[0], scores[-1] * (1 - 2e-12))
+    hits, misses = above(good, scores[0]), above((joint.mass - good).clip(0), highest)
     source = adapted.source
     share = source.accuracy if positive is None else source.class_rows[positive] / source.class_rows.sum()
     rows = np.array([[share], [1 - share]]) * source.class_rows.sum() + 1
     half = constants.JEFFREYS * gamma(np.random.default_rng([seed, 5]), np.full(2, constants.JEFFREYS))
     unseen = half * np.array([hits[-1], misses[-1]]) / rows
-    return Cuts(thresholds, hits[:-1], misses[:-1], hits[-1], unseen[0], unseen[1])
+    return Cuts(thresholds, hits[:-1], misses[:-1], above(mass, highest)[:-1], hits[-1], unseen[0], unseen[1])
 
 
 def raw_threshold(adapted: Adapted, positive: int | None, threshold: float) -> float | None:

@@ -41,7 +41,7 @@ def areas(hits: Array, misses: Array) -> tuple[Array, Array]:
 class Ranking(NamedTuple):
     """One class against the rest on the target, by falling raw score."""
 
-    bins: Array  # (ranks,)
+    lowest: Array  # (ranks,) each rank's lowest log-odds, on the grid
     hits: Array  # (ranks, draws) Q(Y = k, rank)
     misses: Array  # Q(Y ≠ k, rank)
 
@@ -73,9 +73,10 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
     ranks, joint = require_ranks(adapted, "a curve over thresholds"), adapted.target.joint(seed)
     if len(adapted.map.weights) == 2 and not adapted.source.reads_vectors(adapted.counts):
         for k in classes:
-            bins, rank = np.unique(-(joint.points.score_bin if k else N_BINS - 1 - joint.points.score_bin), return_inverse=True)
-            own = joint.of_class(k)
-            yield Ranking(-bins, joint.total(rank, len(bins), own), joint.total(rank, len(bins), (joint.mass - own).clip(0)))
+            scores, rank = np.unique(joint.points.score * (1 - 2 * k), return_inverse=True)
+            own, lowest = joint.of_class(k), np.zeros(len(scores))
+            lowest[rank] = np.where(joint.points.predicted == k, EDGES[joint.points.bin], -EDGES[joint.points.bin + 1])
+            yield Ranking(lowest, joint.total(rank, len(scores), own), joint.total(rank, len(scores), (joint.mass - own).clip(0)))
         return
     rng, moves = np.random.default_rng([seed, 4]), _probit_moves(joint, ranks.others is not None)
     counts, tiers, w = adapted.counts, ranks.tiers(), joint.mix[:-1] / (adapted.source.class_rows[:, None] + 1)
@@ -90,7 +91,7 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
                 rows = seen * counts.labelled.rows.sum() / counts.labelled.weight.sum()
                 drawn = rows[:, None] * gamma(rng, rows)
                 part += joint.counted * (drawn / (drawn.sum(axis=0) + 1e-300) - part)
-        yield Ranking(bins, parts[0] * (joint.mix[k] + 1e-30), parts[1] * (1 - joint.mix[k] + 1e-30))
+        yield Ranking(EDGES[bins], parts[0] * (joint.mix[k] + 1e-30), parts[1] * (1 - joint.mix[k] + 1e-30))
 
 
 def _area_draws(adapted: Adapted, classes: Array, seed: int) -> Array:
@@ -139,7 +140,7 @@ def operating_points(adapted: Adapted, k: int, level: float, seed: int = 0) -> "
     import pandas as pd
 
     [ranking] = rank_classes(adapted, np.array([k]), seed)
-    columns = {"threshold": 1 / (1 + np.exp(-adapted.source.binning.zoom.raw(EDGES[ranking.bins], k).clip(-700, 700)))}
+    columns = {"threshold": 1 / (1 + np.exp(-adapted.source.binning.zoom.raw(ranking.lowest, k).clip(-700, 700)))}
     hits, misses = ranking.hits.cumsum(axis=0), ranking.misses.cumsum(axis=0)
     for name, part, whole in (("recall", hits, hits[-1]), ("false_positive_rate", misses, misses[-1]), ("precision", hits, hits + misses)):
         share = part / (whole + 1e-300)

@@ -121,7 +121,7 @@ def cut_table(cuts: Cuts, goal: str, level: float, n_rows: int) -> "pd.DataFrame
 def find_rule(calibrator: Any, goal: str, asked: float, positive: int | None, level: float, seed: int) -> Rule:
     """The cut that meets the goal."""
     adapted: Adapted = calibrator._adapted
-    table = cut_table(draw_cuts(adapted, positive, seed), goal, level, adapted.counts.n_rows)
+    table = cut_table(cuts := draw_cuts(adapted, positive, seed), goal, level, adapted.counts.n_rows)
     name = None if positive is None else adapted.source.binning.classes.names.tolist()[positive]
 
     def rule(position: int, asked: float) -> Rule:
@@ -130,7 +130,7 @@ def find_rule(calibrator: Any, goal: str, asked: float, positive: int | None, le
         raw = raw_threshold(adapted, positive, cut["threshold"])
         return Rule(cut["threshold"], True, asked, cut["promised"], level, name, a, b, c, None, table, calibrator, goal, missed, raw)
 
-    if (enough := np.flatnonzero(table["share"] <= asked if goal == "share" else table["promised"] >= asked)).size:
+    if (enough := np.flatnonzero(cuts.most <= asked if goal == "share" else table["promised"] >= asked)).size:
         rows = adapted.target.joint(seed).mix[positive or 0] * (adapted.counts.n_rows or np.inf)
         if goal == "precision" and positive is not None and (rows < constants.JEFFREYS).mean() > 1 - level:
             warn(f"the target may hold no row of {name!r} at all, which weakens the promise. Confirm it with labels")

@@ -10,7 +10,7 @@ from tlfcc._inputs.classes import Rows
 from tlfcc._model import constants
 from tlfcc._model.binary import as_scores
 from tlfcc._model.joint import Joint
-from tlfcc._model.tables import CENTRES, N_BINS, bin_of, to_chance, to_odds
+from tlfcc._model.tables import CENTRES, EDGES, N_BINS, bin_of, to_chance, to_odds
 from tlfcc._model.target import Knowledge, Target
 from tlfcc._model.vectors import looks_rounded
 
@@ -27,7 +27,7 @@ def class_cuts(adapted: Adapted, coverage: float) -> Array:
     rows, target = require_ranks(adapted, "predict_set").floors.copy(), adapted.target
     if (trust := target.posterior.exact * (1 - target.joint().counted.mean())) < 1 - 1e-9:
         for own, ranking in zip(rows, rank_classes(adapted, np.arange(len(rows)), 0)):
-            hits = np.bincount(ranking.bins, ranking.hits.mean(axis=1), N_BINS)
+            hits = np.bincount(np.searchsorted(EDGES[1:], ranking.lowest, side="right"), ranking.hits.mean(axis=1), N_BINS)
             own += (1 - trust) * (own.sum() * hits / (hits.sum() + 1e-300) - own)
     labels = np.bincount(target.counts.labelled.label, target.counts.labelled.rows, len(rows) + 1)[:-1]
     spare = rows.sum(axis=1) / (rows.sum(axis=1) + labels + 1e-300) + (rows.sum(axis=1) == 0)

@@ -113,7 +113,7 @@ class ClassCells:
         """(L, bands, L) all those shares."""
         return self.other_weight(np.eye(len(self.target))).transpose(1, 2, 0)
 
-    def source_log_odds(self, change: Change, log_odds: Array, bins: Array) -> Array:
+    def source_log_odds(self, change: Change, log_odds: Array, score: Array) -> Array:
         """The log-odds that these rows of the target would have had on the source, but for the classes' weights."""
         return log_odds
 
@@ -211,8 +211,8 @@ class ScoreCells:
     def others(self) -> Array:
         return np.zeros((*self.target.shape, 1))
 
-    def source_log_odds(self, change: Change, log_odds: Array, bins: Array) -> Array:
-        return np.asarray(np.interp(self._back(CENTRES[bins], change.move, change.stretch), CENTRES, self.curve))
+    def source_log_odds(self, change: Change, log_odds: Array, score: Array) -> Array:
+        return np.asarray(np.interp(self._back(score, change.move, change.stretch), CENTRES, self.curve))
 
 
 Cells = ClassCells | ScoreCells
@@ -221,9 +221,11 @@ Cells = ClassCells | ScoreCells
 def score_cells(source: SourceModel, table: Array) -> ScoreCells:
     """Bands that share out the target, each class of the source, and the scores where the two classes overlap."""
     top, target = source.top, by_score(table)
-    chance, (right, wrong) = to_chance(top.log_odds[1]), top.mixture.design[:, :, top.bands.of_bin] * top.rows
-    rows = by_score(top.rows) * np.array([chance, 1 - chance])
-    squares = np.array([by_score(np.array([wrong[0], right[1]])) * chance, by_score(np.array([right[0], wrong[1]])) * (1 - chance)])
+    chance, band = to_chance(top.log_odds[:2]), top.bands.of_bin
+    smooth = top.bands.merge(top.padded_rows * chance) / top.bands.merge(top.padded_rows)
+    chance = to_chance(top.log_odds[:2] + (to_log_odds(top.mixture.own) - to_log_odds(smooth))[:, band])
+    counted = top.rows * np.array([chance, 1 - chance])  # (right or wrong, predicted, bin)
+    rows, squares = (np.array([by_score(x[[1, 0], [0, 1]]), by_score(x[[0, 1], [0, 1]])]) for x in (counted, counted * top.mixture.design[:, :, band]))
     mass = sum(part / max(part.sum(), 1e-300) for part in (*rows, target, np.sqrt(rows.prod(axis=0))))
     n_bands = np.clip(np.sqrt(rows.sum()) / 2, 8, 2 * constants.MOST_BANDS)
     band = ((mass.cumsum() - mass / 2) / mass.sum() * n_bands * (1 - 1e-9)).astype(int)

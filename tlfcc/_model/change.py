@@ -10,6 +10,7 @@ KNOTS = np.arange(-10.0, 11)  # the log-odds between which a change of meaning i
 _BUMPS = np.exp(-(((KNOTS[:, None] - np.linspace(-6, 6, 5)) / 3) ** 2) / 2)
 BENDS = _BUMPS / np.sqrt((_BUMPS[10] ** 2).sum())  # (knots, 5) smooth curves, with variance 1 in all at even odds
 N_TILTS = 6
+NO_NOVELTY = -50.0  # the log of a share of new classes that stands for none
 
 
 class Change(NamedTuple):
@@ -97,6 +98,8 @@ class Prior(NamedTuple):
 def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -> Iterator[Hypothesis]:
     """What may have happened, and how likely each is before the target is seen."""
     kinds = constants.CHANGES if any_shift else constants.DOUBTS * labelled
+    if any_shift:
+        kinds = tuple((share * chance, *scales, meaning + more) for chance, *scales, meaning in kinds for share, more in constants.TAILS)
     rest, merged = 1 - sum(chance for chance, *_ in kinds), dict[tuple[float, ...], float]()
     for chance, mix, *others in (*((rest * chance, mix) for chance, mix in constants.MIXES), *kinds):
         scales = (0.0 if known_mix else mix, *others)
@@ -108,9 +111,9 @@ def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -
 
 def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
     """The laws under a hypothesis, given the (L,) log-weights that mean no change and the log of the size."""
-    _, mix, move, cohort, tilt, _, meaning, new = hypothesis
+    _, mix, move, cohort, tilt, misfit, meaning, new = hypothesis
     binary, c = len(centre) == 1, constants
-    mean = Change.filled(len(centre), mix=centre, size=size, novelty=np.log(new) if new else -50, slope=-c.SOFTENING * meaning)
+    mean = Change.filled(len(centre), mix=centre, size=size, novelty=np.log(new) if new else NO_NOVELTY, slope=-c.SOFTENING * min(meaning, 0.4 + 2.5 * misfit))
     pair = np.sqrt(1 + binary)  # a binary score's one parameter is the difference of two classes'
     scale = Change.filled(
         len(centre),

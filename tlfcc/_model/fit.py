@@ -205,14 +205,27 @@ def _starts(cells: Cells, prior: Prior, found: list[Mode]) -> list[Change]:
     return [aligned, *([prior.mean._replace(mix=exact.change.mix, size=exact.change.size)] if exact else [])]
 
 
+def _visible(prior: Prior) -> tuple[float | bytes, ...]:
+    """All of a prior that unlabelled rows can bear on."""
+    fields = ("mix", "move", "crowd", "new", "stretch", "size", "tilt", "novelty")
+    return prior.hypothesis.misfit, *(getattr(part, name).tobytes() for part in prior[1:] for name in fields)
+
+
 def fit_change(cells: Cells, labels: Labels | None, priors: Sequence[Prior]) -> Posterior:
     """The posterior of the change, under these hypotheses."""
-    modes, best = [], -np.inf
+    modes: list[Mode] = []
+    firsts, best = dict[tuple[float | bytes, ...], int](), -np.inf
     for prior in priors:
         if not cells.target.any():
             modes.append(Mode(prior, prior.mean, float(np.log(prior.hypothesis.chance))))
             continue
-        tries = [find_mode(cells, labels, prior, start, best) for start in _starts(cells, prior, modes)]
+        twin = modes[first] if (first := firsts.setdefault(_visible(prior), len(modes))) < len(modes) else None
+        if twin is not None and labels is None:  # what leaves no trace changes neither the mode nor the fit
+            change = Change.of(twin.change.vector + prior.mean.vector - twin.prior.mean.vector)
+            modes.append(Mode(prior, change, twin.evidence + np.log(prior.hypothesis.chance / twin.prior.hypothesis.chance)))
+            best = max(best, modes[-1].evidence)
+            continue
+        tries = [find_mode(cells, labels, prior, start, best) for start in ([twin.change] if twin else _starts(cells, prior, modes))]
         modes.append(max(tries, key=lambda mode: mode.evidence))
         best = max(best, modes[-1].evidence)
     return Posterior(cells, labels, [mode for mode in modes if mode.evidence > best - HOPELESS])

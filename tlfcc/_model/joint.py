@@ -9,7 +9,7 @@ from tlfcc._base.types import Array
 from tlfcc._model import constants
 from tlfcc._model.binning import Labelled
 from tlfcc._model.cells import Cells
-from tlfcc._model.change import Change
+from tlfcc._model.change import NO_NOVELTY, Change
 from tlfcc._model.density import Labels, chance_levels, class_logits, count_shape, expected_rows, label_log_odds
 from tlfcc._model.fit import Mode, Posterior
 from tlfcc._model.points import Points
@@ -39,9 +39,9 @@ def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, 
     """(draws, points) the leading class's log-odds, and the shares of the second class and of new ones in the remainder."""
     line = points.top - cells.classes[0]
     logits = class_logits(cells, change).astype(F)
-    source = cells.source_log_odds(change, points.log_odds, points.score_bin).astype(F)
+    source = cells.source_log_odds(change, points.log_odds, points.score).astype(F)
     second, rest, _ = other_weights(cells, points, np.exp(logits))
-    new = (cells.new_weight * np.exp(change.novelty + change.new)).astype(F)[:, line] * cells.likeness(source)
+    new = (cells.new_weight * np.exp(change.novelty + change.new) * (change.novelty > NO_NOVELTY)).astype(F)[:, line] * cells.likeness(source)
     log_odds = source + logits[:, points.top] - np.log(second + rest + new)
     if change.slope.any():
         log_odds += change.meaning(log_odds, line, chance_levels(cells, change))
@@ -243,6 +243,32 @@ def population(posterior: Posterior, points: Points) -> Array:
     return np.where(points.source + (points.predicted < len(w)) > 0, posterior.exact * pooled + (1 - posterior.exact) * points.rows, points.rows)
 
 
+def _counted_odds(posterior: Posterior, points: Points) -> Array:
+    """(cells, 1) how far the cells' odds in each line are from the sketches'. Only the cells follow the source's counts."""
+    cells = posterior.cells
+    if len(cells.classes) == 1:
+        right, wrong = cells.moved(Change.filled(1))[:, 0]
+        ours = [np.bincount(points.cell, points.source * expit(side * points.log_odds), len(right)) for side in (1, -1)]
+        return np.asarray(posterior.exact * np.log((right + 1) / (wrong + 1) * (ours[1] + 1) / (ours[0] + 1)))[:, None]
+    if not points.share.any():
+        return np.zeros((cells.target.size, 1))
+    change = Change.filled(len(cells.classes), mix=posterior.likeliest.change.mix, novelty=NO_NOVELTY)
+    w, chance, (right, wrong, _) = np.exp(change.mix), expit(points.log_odds), expected_rows(cells, change).sum(axis=2)
+    parts = w[points.top] * chance, np.add(*other_weights(cells, points, w)[:2]) * (1 - chance)
+    ours = [np.bincount(points.top, points.source * part, len(w)) for part in parts]
+    return np.asarray(np.log((right + w) / (wrong + w) * (ours[1] + w) / (ours[0] + w))).repeat(cells.target.shape[1])[:, None]
+
+
+def _second_noise(cells: Cells, points: Points, rng: np.random.Generator) -> Array:
+    """(cells, draws) the source's noise in the odds of the second class against the rest."""
+    if not (points.share % 1).any():
+        return np.ones((cells.target.size, 1), F)
+    wrong = points.source * expit(-points.log_odds)
+    second, rest = (np.bincount(points.cell, wrong * share, cells.target.size) for share in (points.share, 1 - points.share))
+    scale = 1 + 4 * constants.NOISE_ROWS / (second + rest + 1e-9)
+    return np.asarray(gamma(rng, second * scale + 0.01) / (gamma(rng, rest * scale + 0.01) + F(1e-12)))
+
+
 def draw_joint(posterior: Posterior, drawn: Drawn, points: Points, known: Points, entries: Labelled, seed: int) -> Joint:
     """The joint table, from the unlabelled points and the labelled ones."""
     cells, n_classes, n = posterior.cells, len(posterior.cells.prior), len(points.cell)
@@ -258,11 +284,14 @@ def draw_joint(posterior: Posterior, drawn: Drawn, points: Points, known: Points
     mass, (top, second, new) = np.empty((len(stray), constants.N_DRAWS), F), np.zeros((3, len(stray), constants.N_DRAWS), F)
     mass[:n] = base[:, None].astype(F) * (growth * left)[stratum[:n]]
     mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
+    odds, seconds = drawn.odds + _counted_odds(posterior, points).astype(F), _second_noise(cells, points, rng)
     for part in blocks(n, 1024):
         part = slice(part.start, min(part.stop, n))
         log_odds, to_second, to_new = class_chances(cells, points.take(part), drawn.change)
-        rest = mass[part] / (1 + np.exp((log_odds.T + drawn.odds[points.cell[part]]).clip(-40, 40)))
-        top[part], second[part], new[part] = mass[part] - rest, rest * to_second.T, rest * to_new.T
+        rest = mass[part] / (1 + np.exp((log_odds.T + odds[points.cell[part]]).clip(-40, 40)))
+        top[part], new[part] = mass[part] - rest, rest * to_new.T
+        named, lesser = to_second.T * seconds[points.cell[part]], (1 - to_second - to_new).T.clip(0)
+        second[part] = (rest - new[part]) * named / (named + lesser + F(1e-30))
     named = np.append(points.second, entries.label)
     top[n:] = mass[n:] * (entries.label == known.top)[:, None]
     new[n:] = mass[n:] * (entries.label == n_classes)[:, None]

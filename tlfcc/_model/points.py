@@ -7,7 +7,7 @@ from tlfcc._model.binning import Counts, Labelled
 from tlfcc._model.cells import Cells, ClassCells, ScoreCells, score_cells
 from tlfcc._model.sketches import SHARES, STEP, calibrated_bands
 from tlfcc._model.source import SourceModel
-from tlfcc._model.tables import N_BINS, bin_of, to_chance, to_log_odds
+from tlfcc._model.tables import CENTRES, EDGES, N_BINS, bin_of, to_chance, to_log_odds
 
 MOST_POINTS = 100_000  # past this many, neighbouring bins of top labels are merged
 
@@ -32,9 +32,9 @@ class Points(NamedTuple):
         return Points._make(map(np.append, self, other))
 
     @property
-    def score_bin(self) -> Array:
-        """With two classes, the bin of the second one's score."""
-        return np.where(self.predicted == 0, N_BINS - 1 - self.bin, self.bin)
+    def score(self) -> Array:
+        """With two classes, the raw log-odds of the second one."""
+        return np.where(self.predicted == 0, -1, 1) * CENTRES[self.bin]
 
 
 def top_label_cells(source: SourceModel, counts: Counts) -> Cells:
@@ -56,7 +56,7 @@ def from_top_labels(source: SourceModel, cells: Cells, predicted: Array, bins: A
     cell = top * cells.target.shape[1] + source.top.bands.of_bin[bins]
     points = Points(predicted, bins, top, top, source.log_odds[predicted, bins], none, cell, rows, own)
     if isinstance(cells, ScoreCells):
-        cell, zeros = np.searchsorted(cells.starts, points.score_bin, side="right") - 1, 0 * top
+        cell, zeros = np.searchsorted(EDGES[cells.starts[1:]], points.score), 0 * top
         log_odds = np.where(predicted == 0, -points.log_odds, points.log_odds)
         return points._replace(top=zeros + 1, second=zeros, log_odds=log_odds, share=none + 1, cell=cell)
     return points

@@ -5,9 +5,9 @@ import numpy as np
 from scipy.special import expit
 
 from tlfcc._base.types import Array
-from tlfcc._model.binary import rising
+from tlfcc._model.binary import both_classes, rising
 from tlfcc._model.cells import ClassCells, ScoreCells
-from tlfcc._model.change import KNOTS, Change, along_knots
+from tlfcc._model.change import KNOTS, NO_NOVELTY, Change, along_knots
 from tlfcc._model.density import chance_levels, class_logits, expected_rows
 from tlfcc._model.joint import class_chances, rake
 from tlfcc._model.points import from_top_labels
@@ -53,11 +53,11 @@ def _score_map(target: Target, cells: ScoreCells, change: Change, weights: Array
     log_odds, to_first, _ = (values.astype(float) for values in class_chances(cells, points, change))
     second, rest = expit(log_odds).mean(axis=0), expit(-log_odds)
     first, rows = (rest * to_first).mean(axis=0), by_score(target.counts.table) + 1e-3
-    curves = [np.log(first / (1 - first).clip(1e-30))[::-1], np.log(second / rest.mean(axis=0))]
+    curves = [-np.log(first / (1 - first).clip(1e-30)), np.log(second / rest.mean(axis=0))]
     if change.slope.any():
         sign = 1 if np.cov(bins, second, aweights=rows)[0, 1] >= 0 else -1
-        curves = [sign * rising(sign * curve, weight) for curve, weight in zip(curves, (rows[::-1], rows))]
-    first_curve = curves[0] if new.any() else -curves[1][::-1]
+        curves = [sign * rising(sign * curve, rows) for curve in curves]
+    first_curve = both_classes(curves[0] if new.any() else curves[1])[0]
     return TargetMap(weights, new.repeat(2), np.array([first_curve, curves[1], source.log_odds[-1]]))
 
 
@@ -91,7 +91,7 @@ def freeze(target: Target) -> TargetMap:
     logits = class_logits(cells, change)
     level = np.log(np.exp(logits) @ cells.prior)[:, None]
     weights = np.exp((logits - level).mean(axis=0))
-    new = cells.new_weight * np.exp(change.novelty + change.new - level).mean(axis=0) * (change.novelty.max() > -40)
+    new = cells.new_weight * np.exp(change.novelty + change.new - level).mean(axis=0) * (change.novelty.max() > NO_NOVELTY)
     if isinstance(cells, ScoreCells):
         return _score_map(target, cells, change, weights, new)
     offsets = _offsets(cells, change, weights, new) if change.slope.any() else None

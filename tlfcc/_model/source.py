@@ -13,13 +13,18 @@ from tlfcc._model.mixture import Mixture, top_label_mixture
 from tlfcc._model.ranks import Ranks, fit_ranks, grouped
 from tlfcc._model.rounding import find_ceilings, flatten, past_usual_ceiling
 from tlfcc._model.sketches import SourceSketches, count_sketches
-from tlfcc._model.tables import CENTRES, N_BINS, Bands, SourceTable, count_source, design_effect, find_bands, to_chance
+from tlfcc._model.tables import CENTRES, EDGES, N_BINS, Bands, SourceTable, count_source, design_effect, find_bands, to_chance
 from tlfcc._model.vectors import fit_vector_map
+
+
+def mirrored(rows: Array) -> Array:
+    """(N_BINS,) rows by the bin of one minus their score. The grid is not symmetric, so a bin may be shared out."""
+    return np.asarray(-np.diff(np.interp(-EDGES, EDGES, np.append(0, rows.cumsum())))).clip(0)
 
 
 def by_score(table: Array) -> Array:
     """(N_BINS,) a table of two predicted classes, by the bin of the second class's score."""
-    return np.asarray(table[0, ::-1] + table[1])
+    return np.asarray(mirrored(table[0]) + table[1])
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class SourceModel:
         top, rows = self.top, self.top.padded_rows
         curves = flatten(top.log_odds[:-1], rows, np.arange(N_BINS) >= ceilings[:, None])
         if self.binary:
-            curves = both_classes(np.where(np.arange(N_BINS)[::-1] >= ceilings[0], -curves[0, ::-1], curves[1]))
+            curves = both_classes(np.where(np.append(EDGES[:-1], np.inf)[ceilings[0]] < -CENTRES, -curves[0, -1], curves[1]))
         last = top.bands.of_bin[np.searchsorted(CENTRES, CENTRES[ceilings.min()] - 3)]
         bands = Bands(top.bands.of_bin.clip(max=last), top.bands.centres[: last + 1])
         top = TopLabels(top.rows, np.vstack([curves, top.log_odds[-1]]), bands, top.mixture.merged(last + 1))
@@ -107,10 +112,9 @@ def fit_top_labels(table: SourceTable, tied: bool | None) -> tuple[TopLabels, bo
 
 def score_ranks(table: SourceTable, top: TopLabels) -> Ranks:
     """The ranks of a binary score, from its one curve."""
-    (right, wrong), rows = table.right_and_wrong, by_score(top.rows)
-    second = rows * to_chance(top.log_odds[1])
-    hits = np.array([(rows - second)[::-1], second])
-    return Ranks(hits, hits[::-1, ::-1], grouped(right + wrong[::-1, ::-1]))
+    (right, wrong), rows = table.right_and_wrong, np.array([by_score(top.rows[::-1]), by_score(top.rows)])
+    hits, lower = rows * to_chance(top.log_odds[:2]), np.searchsorted(EDGES[1:], -EDGES[1:] - 1e-9)
+    return Ranks(hits, rows - hits, grouped(right + [np.bincount(lower, other, N_BINS) for other in wrong[::-1]]))
 
 
 def within_classes(weight: Array, labels: Array, n_classes: int) -> Array:

@@ -16,7 +16,7 @@ from .._base.types import Array
 from .._calibrator.selection import Estimate
 from .._model.intervals import curve_draws, ends
 from .._model.source import by_score
-from .._model.tables import CENTRES, N_BINS
+from .._model.tables import CENTRES, N_BINS, bin_of
 from .charts import Chart, Period, Series, name_ticks, percent_ticks
 from .findings import Findings, Part
 from .harm import angle
@@ -86,7 +86,7 @@ def _score_curve(found: Findings) -> tuple[Array, Array]:
     low, high = CENTRES[np.flatnonzero(rows)[[0, -1]]].clip(-7, 7) + [-0.05, 0.05]
     grid = np.linspace(low, high, 101)
     log_odds, own = np.interp(grid, CENTRES, adapted.map.log_odds[1]), joint.of_class(1)
-    hits, misses = (joint.total(joint.points.score_bin, N_BINS, mass) for mass in (own, (joint.mass - own).clip(0)))
+    hits, misses = (joint.total(bin_of(np.exp(joint.points.score)), N_BINS, mass) for mass in (own, (joint.mass - own).clip(0)))
     band = ends(expit(log_odds[:, None] + curve_draws(hits, misses, grid)), expit(log_odds), found.level)
     return expit(adapted.source.binning.zoom.raw(grid)), np.array([expit(log_odds), *band])
 
