@@ -164,7 +164,7 @@ class _FeatureRule(Rule):
     def score(self, rows: Any) -> Array:
         return super().score(self._wrapper.predict_raw(rows))
 
-# %% ../nbs/sklearn.ipynb #f39e6875
+# %% ../nbs/sklearn.ipynb #36924211
 class TLFCCClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose probabilities are calibrated for the source's class mix, or after `adapt` for a target's."""
 

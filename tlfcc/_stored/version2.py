@@ -31,7 +31,7 @@ def _plain(part: Any) -> Any:
     names = [field.name for field in fields(part)] if is_dataclass(part) else getattr(part, "_fields", None)
     return part if names is None else {name: _plain(getattr(part, name)) for name in names}
 
-# %% ../../nbs/stored/version2.ipynb #e26071db
+# %% ../../nbs/stored/version2.ipynb #771d6b91
 def _ranks(old: Content, n_classes: int) -> Ranks:
     own, shape = old["label"] == old["column"], (n_classes, N_BINS)
     return smooth_ranks(np.array([tally(old["column"], old["bin"], old["count"] * x, shape) for x in (own, ~own)]))
