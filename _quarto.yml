@@ -58,14 +58,19 @@ website:
           - model/mixture.ipynb
           - model/shrinkage.ipynb
           - model/curves.ipynb
-          - model/joint.ipynb
           - model/vectors.ipynb
           - model/binary.ipynb
-          - model/estimates.ipynb
-          - model/posterior.ipynb
+          - model/density.ipynb
+          - model/change.ipynb
+          - model/cells.ipynb
+          - model/fit.ipynb
+          - model/curvature.ipynb
+          - model/draws.ipynb
+          - model/joint.ipynb
+          - model/projection.ipynb
           - model/intervals.ipynb
           - model/assumption.ipynb
-          - model/unseen.ipynb
+          - model/scale.ipynb
           - model/labels.ipynb
           - model/rounding.ipynb
           - model/constants.ipynb
@@ -74,6 +79,7 @@ website:
         contents:
           - calibrator/performance.ipynb
           - calibrator/selection.ipynb
+          - calibrator/cuts.ipynb
           - calibrator/sets.ipynb
       - section: Over time
         contents:
@@ -178,7 +184,8 @@ website:
               - model/source.ipynb
               - model/target.ipynb
               - model/softmax.ipynb
-              - model/rivals.ipynb
+              - model/sketches.ipynb
+              - model/points.ipynb
               - model/ranks.ipynb
               - model/repeats.ipynb
               - model/frozen.ipynb

@@ -19,9 +19,9 @@ from .._base.portable import Portable
 from .._base.types import Array
 from .display import calibrator_html
 from .formats import Content, read_calibrator, write_calibrator
+from .state import Adapted, Fitted
 from .._stored.legacy import old_calibrator
 from .._stored.migrations import upgrade
-from .state import Adapted, Fitted
 
 # %% ../../nbs/calibrator/base.ipynb #5662f13e
 class NotFittedError(ValueError, AttributeError):

@@ -88,16 +88,18 @@ def _weighted_source(source: Any, labels: Any, sample_weight: Any) -> tuple[Clas
         rows, codes, weight = rows.take(used), codes[used], weight[used]
     return classes, rows, codes, weight if np.ptp(weight) else None
 
-# %% ../../nbs/calibrator/calibrating.ipynb #17b73b21
+
 def _distinct(rows: Rows, codes: Array, weight: Array | None) -> tuple[Rows, Array, Array | None]:
     """The source with each repeated row once, weighted by its copies."""
     if (repeats := count_repeats(rows, codes)) == 1:
         return rows, codes, weight
     kept, weight = without_repeats(rows, codes, np.ones(len(codes)) if weight is None else weight, repeats)
-    warn(f"source rows seem to be duplicated, about {repeats:.1f} times each, so copies count as weights and not as new evidence")
+    warn(
+        f"source rows seem to be duplicated, about {repeats:.1f} times each, so copies count as weights and not as new evidence"
+    )
     return rows.take(kept), codes[kept], weight
 
-
+# %% ../../nbs/calibrator/calibrating.ipynb #17b73b21
 class Calibrator(Stateful):
     """The half of `TLFCC` that fits, adapts and calibrates."""
 

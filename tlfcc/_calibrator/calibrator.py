@@ -19,7 +19,6 @@ from .._base.warning import warn
 from .calibrating import Calibrator, check_draws, check_share
 from .formats import read
 from .lookup import lookup_table
-from .._stored.migrations import upgrade
 from .performance import performance_table
 from .selection import Rule, find_rule
 from .sets import prediction_sets
@@ -27,6 +26,7 @@ from .state import Adapted
 from .summary import Summary
 from .._inputs.knowledge import class_code, to_costs
 from .._model.binning import Binning, Counts
+from .._stored.migrations import upgrade
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,9 +99,13 @@ class TLFCC(Calibrator):
         """A cut on the calibrated probability: the widest that reaches a precision, the narrowest that reaches a
         recall, or the widest within a share of the rows. If there is none, the rule takes no row."""
         seed = check_draws(level, seed)
-        goals = {name: x for name, x in (("precision", precision), ("recall", recall), ("share", share)) if x is not None}
+        goals = {
+            name: x for name, x in (("precision", precision), ("recall", recall), ("share", share)) if x is not None
+        }
         if len(goals) != 1:
-            raise ValueError(f"select needs one of precision, recall and share, but was given {' and '.join(goals) or 'none'}")
+            raise ValueError(
+                f"select needs one of precision, recall and share, but was given {' and '.join(goals) or 'none'}"
+            )
         [(goal, asked)], classes = goals.items(), self._promising().source.binning.classes
         code = None if positive is None else class_code(classes, positive, "positive")
         return find_rule(copy.copy(self), goal, check_share(asked, goal), code, level, seed)
@@ -132,9 +136,7 @@ class TLFCC(Calibrator):
     ) -> Array:
         """(n, K) whether each class is in each row's set. No set is empty. The promise is for rows of known classes."""
         self._by_class("predict_set")
-        return prediction_sets(
-            self._promising(), self._rows(rows), check_share(coverage, "coverage"), by_class
-        )
+        return prediction_sets(self._promising(), self._rows(rows), check_share(coverage, "coverage"), by_class)
 
     def lookup_table(
         self,

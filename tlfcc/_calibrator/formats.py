@@ -18,7 +18,7 @@ from .._model.binning import Binning, Counts, Labelled
 from .._model.change import Change, Hypothesis, Prior
 from .._model.mixture import Mixture
 from .._model.projection import TargetMap
-from .._model.ranks import Ranks
+from .._model.ranks import RankCounts, Ranks
 from .._model.scale import Zoom
 from .._model.sketches import SourceSketches
 from .._model.source import SourceModel, TopLabels
@@ -26,9 +26,8 @@ from .._model.tables import Bands
 from .._model.target import Knowledge, Target
 from .._model.vectors import VectorMap
 
-# %% x
+# %% ../../nbs/calibrator/formats.ipynb #a5b0b478
 Content = dict[str, Any]
-
 KEYS: dict[Any, str] = {
     VectorMap: "floor link bias matrix correction takes_zeros",
     Zoom: "centre scale mirrored",
@@ -66,9 +65,10 @@ PARTS: dict[tuple[Any, str], Any] = {
     (Prior, "scale"): Change,
 }
 
-
+# %% ../../nbs/calibrator/formats.ipynb #b702b6ae
 def write(part: Any) -> Any:
     """A part of the model as plain dicts and arrays."""
+    part = part.smoothed if isinstance(part, RankCounts) else part
     if isinstance(part, Classes):
         return {
             "names": part.names.tolist(),
@@ -134,5 +134,11 @@ def read_calibrator(content: Content) -> tuple[Fitted, Adapted | None, Content]:
         p_value, statistic, dof, misfits = state["check"]
         check = AssumptionCheck(p_value, statistic, dof, tuple(read(Misfit, misfit) for misfit in misfits))
     target = Target(source, read(Counts, state["counts"]), Knowledge(**state["known"], priors=priors))
-    stored = Stored(read(Estimates, state["estimates"]), state["calibration_error"], state["mean_confidence"], state["curve"])
-    return fitted, Adapted(fitted, target, read(TargetMap, state["map"]), check, state["warnings"], stored), content["notes"]
+    stored = Stored(
+        read(Estimates, state["estimates"]), state["calibration_error"], state["mean_confidence"], state["curve"]
+    )
+    return (
+        fitted,
+        Adapted(fitted, target, read(TargetMap, state["map"]), check, state["warnings"], stored),
+        content["notes"],
+    )

@@ -17,11 +17,11 @@ import numpy as np
 from .._base.documents import VERSION, write_document
 from .._base.portable import Portable
 from .formats import Content, check_same, read, write
-from .._stored.legacy import old_summary
-from .._stored.migrations import upgrade
 from .._inputs.classes import Rows
 from .._inputs.knowledge import to_target_labels, warn_if_reordered
 from .._model.binning import Binning, Counts
+from .._stored.legacy import old_summary
+from .._stored.migrations import upgrade
 
 # %% ../../nbs/calibrator/summary.ipynb #6c5b950d
 def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any) -> Counts:

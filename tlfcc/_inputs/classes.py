@@ -20,7 +20,6 @@ from .predictions import ENOUGH_ROWS, Predictions, as_predictions
 
 # %% ../../nbs/inputs/classes.ipynb #a4067657
 ASK = "Name the columns' classes, in order: Predictions.from_probs(p, classes=[...]), or --classes"
-
 ASK_POSITIVE = "Pass Predictions.from_probs(p, positive=...) or classes=[negative, positive], or --positive"
 BINARY = (["0", "1"], ["-1", "1"], ["1", "2"])
 
@@ -167,7 +166,9 @@ class Classes(Portable):
         if (order == np.arange(len(self))).all():
             return Rows(rows.confidence, rows._predicted, rows.probs, rows._logits)
         logits = None if rows._logits is None else rows._logits[:, order]
-        return Rows(rows.confidence, order.argsort()[rows._predicted], np.ascontiguousarray(rows.probs[:, order]), logits)
+        return Rows(
+            rows.confidence, order.argsort()[rows._predicted], np.ascontiguousarray(rows.probs[:, order]), logits
+        )
 
 # %% ../../nbs/inputs/classes.ipynb #66ab0e0e
 def _sorted_names(values: Sequence[Any]) -> list[Any]:

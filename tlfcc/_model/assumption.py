@@ -110,7 +110,9 @@ def _ranges(worth: Array, most: int, last_cut: int) -> list[slice]:
 
 def _families(source: SourceModel, worth: Array) -> list[list[tuple[slice | int, slice]]]:
     """The pooled ranges, and the ranges within classes. An empty family is left out."""
-    last_cut = source.top.bands.of_bin[np.searchsorted(source.binning.zoom.raw(CENTRES), 15).clip(max=len(CENTRES) - 1)]  # beyond this, float32 rounds toward 1
+    last_cut = source.top.bands.of_bin[
+        np.searchsorted(source.binning.zoom.raw(CENTRES), 15).clip(max=len(CENTRES) - 1)
+    ]  # beyond this, float32 rounds toward 1
     fullest = np.argsort(-worth.sum(axis=1), kind="stable")[:12]
     families: list[list[tuple[slice | int, slice]]] = [
         [(slice(None), run) for run in _ranges(worth.sum(axis=0), 6, last_cut)],

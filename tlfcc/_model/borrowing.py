@@ -19,7 +19,7 @@ from .cells import Cells, ScoreCells
 from .change import Change, Hypothesis, Prior, prior_of
 from .density import expected_rows
 from .fit import Posterior, fit_change, linearise
-from .joint import count_labels
+from .draws import count_labels
 from .points import labelled_points
 from .source import by_score
 from .target import Knowledge, Target, default_priors

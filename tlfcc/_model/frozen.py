@@ -15,12 +15,12 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.classes import Rows
 from . import constants
-from .sketches import first_largest
-from .rounding import flatten, past_usual_ceiling
-from .source import SourceModel
-from .tables import MARGIN, FrozenMap, blocks, to_chance, to_log_odds, to_odds
 from .change import along_knots
 from .projection import TargetMap
+from .rounding import flatten, past_usual_ceiling
+from .sketches import first_largest
+from .source import SourceModel
+from .tables import MARGIN, FrozenMap, blocks, to_chance, to_log_odds, to_odds
 from .vectors import Split, VectorMap, looks_rounded
 
 # %% ../../nbs/model/frozen.ipynb #88399c23
