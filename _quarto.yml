@@ -169,6 +169,9 @@ website:
               - calibrator/compatibility_v2.ipynb
               - inputs/arrays.ipynb
               - inputs/records.ipynb
+              - inputs/spelling.ipynb
+              - inputs/marks.ipynb
+              - inputs/evidence.ipynb
               - base/params.ipynb
               - model/source.ipynb
               - model/target.ipynb

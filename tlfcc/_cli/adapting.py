@@ -80,7 +80,7 @@ def adapt_parts(
     borrowing = ("earlier ones" if dates else "the others") * ("class_mix" in whole._fitted.solver.options)
     return dataclasses.replace(found, parts=parts, group_name=made.asked.by, borrowing=borrowing), adapted, records
 
-# %% ../../nbs/cli/adapting.ipynb #d900115e
+# %% ../../nbs/cli/adapting.ipynb #3830c67c
 def input_facts(record: Record, arguments: Namespace) -> list[tuple[str, str]]:
     """The files of a run and how they were read, for the report."""
     facts = [
@@ -110,7 +110,8 @@ def count_target(
 ) -> tuple[Summary, Any]:
     """The summaries of the file and of its groups. The record learns of any labels that were read."""
     classes = calibrator._fitted.source.binning.classes
-    labels = TargetLabels(target, classes, arguments.target_label_column, arguments.label_chance_column)
+    columns = arguments.target_label_column, arguments.label_chance_column
+    labels = TargetLabels(target, classes, *columns, bool(calibrator.unseen))
     counted = summarize_file(calibrator, target, arguments.by, arguments.progress, labels)
     if labels.wanted:
         chances = f", with their chances in {arguments.label_chance_column!r}" * (len(labels.wanted) > 1)

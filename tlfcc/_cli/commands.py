@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['COLUMN_FLAGS', 'REMEMBERED', 'file_options', 'save_calibrator', 'are_valid', 'load_calibrator', 'stored_flags',
            'open_target', 'read_target', 'check_target', 'target_context', 'decided_class', 'named_positive',
-           'read_source', 'calibrate_rows', 'calibrate', 'saved_target', 'apply', 'measure', 'warn_about_labels',
-           'evaluate']
+           'explaining_order', 'read_source', 'calibrate_rows', 'calibrate', 'saved_target', 'apply', 'measure',
+           'warn_about_labels', 'evaluate']
 
-# %% ../../nbs/cli/commands.ipynb #cd5342f8
+# %% ../../nbs/cli/commands.ipynb #06095e75
 import dataclasses
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from .._calibrator.calibrator import TLFCC, load
 from .adapting import adapt_and_write
 from .dates import display_order
 from .decisions import Decisions, decisions_record
-from .knowledge import checked_weights, loose_numbers, position_of, spare_position
+from .knowledge import checked_weights, position_of, spare_position, ungrouped
 from tlfcc._cli.passes import (
     adds_predicted,
     check_group_count,
@@ -39,17 +40,20 @@ from tlfcc._cli.passes import (
     write_calibrated,
 )
 from .record import Record
-from .._files.cells import class_name, read_numbers
+from .._files.cells import loose_numbers
 from .._files.columns import FileOptions, MissingColumn, fold
 from .._files.description import describe, source_columns
 from .._files.formats import check_outputs, find_format, open_table
 from .._files.labels import LabelledFile
 from .._files.predictions import PredictionFile, positive_class, read_column
+from .._files.reading import possible_scores
 from .._files.shapes import Context
 from .._files.table import Batch, Table
-from .._inputs.arrays import name_key, show
-from .._inputs.classes import Classes, Rows, match_source
+from .._inputs.arrays import is_whole, name_key, show
+from .._inputs.classes import Classes, Rows, classes_flag, match_source
+from .._inputs.evidence import WrongOrder
 from .._inputs.predictions import ENOUGH_ROWS, Predictions
+from .._inputs.spelling import class_name
 
 # %% ../../nbs/cli/commands.ipynb #4da75804
 COLUMN_FLAGS = {"predicted_column": str, "confidence_column": str, "score_column": str, "class_columns": list}
@@ -95,7 +99,7 @@ def stored_flags(calibrator: TLFCC, path: Path) -> Record:
         raise ValueError(f"{path} is damaged: its file_options are not valid")
     return dict(stored) | {"threshold": calibrator.threshold or stored.get("threshold")}
 
-# %% ../../nbs/cli/commands.ipynb #20c98174
+# %% ../../nbs/cli/commands.ipynb #355e7f0f
 def open_target(arguments: Namespace, options: FileOptions, inputs: list[Path | None]) -> tuple[Table, Record]:
     """Check the outputs and open the target. Also return the start of the record."""
     outputs = {name: getattr(arguments, name) for name in ("output", "save", "report")}
@@ -111,6 +115,7 @@ def read_target(table: Table, options: FileOptions, context: Context, inherited:
     """Find a target's predictions. `inherited` column flags were given for another file, and give way if they must."""
     if context.source is not None and not context.source.scored:
         options = dataclasses.replace(options, no_scores=True)
+    context = dataclasses.replace(context, inherited=inherited)
     try:
         return PredictionFile(table, options, context)
     except MissingColumn as error:
@@ -119,7 +124,8 @@ def read_target(table: Table, options: FileOptions, context: Context, inherited:
         problem = f"{error}; name its own with --{context.flag_prefix}score-column or a like flag"
     with suppress(ValueError):
         target = PredictionFile(table, dataclasses.replace(options, **dict.fromkeys(COLUMN_FLAGS)), context)
-        if target.layout.scores and (options.predicted_column is None or target.layout.top_label):
+        alone = len(target.layout.scores) > 1 or not possible_scores(target.clues, target.layout)
+        if target.layout.scores and alone and (options.predicted_column is None or target.layout.top_label):
             scores = show([target.table.names[at] for at in target.layout.scores], 3)
             warn(f"{table.path} lacks the columns that were named for the source, so {scores} was read in their place")
             return target
@@ -159,7 +165,7 @@ def decided_class(file: PredictionFile, classes: Array | None) -> str | None:
     names = [class_name(name) for name in classes]
     return names[positive_class(file, names)]
 
-# %% ../../nbs/cli/commands.ipynb #1ca3b6b3
+# %% ../../nbs/cli/commands.ipynb #5d86a6a9
 def named_positive(source: LabelledFile, rows: Predictions, labels: Array) -> str | None:
     """The class that `--positive` names, if it is one of two. The prevalence and the metrics are for it."""
     if source.options.positive is None:
@@ -167,6 +173,32 @@ def named_positive(source: LabelledFile, rows: Predictions, labels: Array) -> st
     found = [*np.unique(labels), *np.unique(rows.predicted)] if rows.classes is None else list(rows.classes)
     names, name = set(map(class_name, found)), class_name(source.options.positive)
     return name if len(names) == 2 and name in names else None
+
+
+@contextmanager
+def explaining_order(file: LabelledFile, rows: Predictions) -> Iterator[None]:
+    """Where the labels contradict the order of a file's scores, give the advice that works for that file."""
+    try:
+        yield
+    except WrongOrder as error:
+        if rows.probs is None or rows.classes is None:
+            raise
+        header, names = file.layout.classes, rows.classes[error.order]
+        if file.layout.lone and not header:
+            advice = f"if the score is for {show(names[1:])}, pass --positive={shlex.quote(str(names[1]))}"
+        elif len(header) > 1 and all(map(is_whole, file.seen)) and not any(map(is_whole, map(str, names))):
+            flag = classes_flag(rows.classes[error.order.argsort()].tolist())
+            advice = f"to list the classes in the order of the labels' numbers, pass {flag}"
+        elif (
+            set(map(name_key, header)) & set(map(name_key, names))
+            and not file.table.names[file.layout.scores[0]].isdigit()
+        ):
+            advice = (
+                f"the scores seem to be for {show(names[-len(header) :], 20)}, in that order: name their columns so"
+            )
+        else:
+            advice = f"to name the scores' classes in the order that fits, pass {classes_flag(names.tolist())}"
+        raise ValueError(f"{file.table.path}: {error.finding}; {advice}") from None
 
 
 def read_source(source: LabelledFile, arguments: Namespace) -> tuple[Predictions, Array, Array, Array | None]:
@@ -177,7 +209,12 @@ def read_source(source: LabelledFile, arguments: Namespace) -> tuple[Predictions
     def batches() -> Iterator[Batch]:
         for batch in tracked(table, None, "reading", arguments.progress):
             if position is not None:
-                parts.append((read_column(table, batch, position, loose_numbers), batch.lines))
+                parts.append(
+                    (
+                        read_column(table, batch, position, lambda x: loose_numbers(ungrouped(x, table.decimal))),
+                        batch.lines,
+                    )
+                )
             yield batch
 
     rows, labels, kept = source.read(batches())
@@ -196,7 +233,7 @@ def calibrate_rows(calibrator: TLFCC, target: PredictionFile, arguments: Namespa
         save_calibrator(calibrator, arguments.save, target)
     return record
 
-# %% ../../nbs/cli/commands.ipynb #ccf51ea0
+# %% ../../nbs/cli/commands.ipynb #fba752af
 def calibrate(arguments: Namespace) -> Record:
     """Fit on a labelled file, adapt to an unlabelled one, and write its calibrated confidences."""
     options = file_options(arguments)
@@ -214,7 +251,8 @@ def calibrate(arguments: Namespace) -> Record:
         threshold = None if positive is None else options.threshold
         positive = positive or named_positive(source, rows, labels)
         calibrator = TLFCC(arguments.solver, unseen=arguments.unseen, threshold=threshold, positive=positive)
-        return calibrator.fit(rows, labels, weights)
+        with explaining_order(source, rows):
+            return calibrator.fit(rows, labels, weights)
 
     calibrator = fit(positive := decided_class(source, rows.classes))
     options = dataclasses.replace(options, positive=options.positive or positive)  # one class, in every file
@@ -235,7 +273,7 @@ def calibrate(arguments: Namespace) -> Record:
         record["reading"]["source"]["text"] += f"; sampling weights in {arguments.weight_column!r}"
     return calibrate_rows(calibrator, target, arguments, {"source": arguments.source, **record, "adapted": True})
 
-# %% ../../nbs/cli/commands.ipynb #3f75d840
+# %% ../../nbs/cli/commands.ipynb #dfbbfe4c
 def saved_target(calibrator: TLFCC, arguments: Namespace, inputs: list[Path]) -> tuple[PredictionFile, Record]:
     """Open a target with the flags that a calibrator remembers. The first of the inputs is its file."""
     stored = stored_flags(calibrator, inputs[0])
@@ -245,7 +283,9 @@ def saved_target(calibrator: TLFCC, arguments: Namespace, inputs: list[Path]) ->
     inherited = not any(getattr(arguments, name) for name in COLUMN_FLAGS)
     check_target(target := read_target(table, options, context, inherited), arguments)
     if (fitted_at := calibrator.threshold) not in (None, options.threshold):
-        warn(f"{inputs[0]} was fitted on decisions at --threshold {fitted_at}; for another, calibrate again")
+        raise ValueError(
+            f"{inputs[0]} was fitted on decisions at --threshold {fitted_at}; for another, calibrate again"
+        )
     return target, record | {"reading": {"target": describe(target, calibrator.classes_)}}
 
 
@@ -264,7 +304,7 @@ def apply(arguments: Namespace) -> Record:
     record = {"calibrator": arguments.calibrator, **record, "adapted": arguments.adapt}
     return calibrate_rows(calibrator, target, arguments, record)
 
-# %% ../../nbs/cli/commands.ipynb #4c7fb0d0
+# %% ../../nbs/cli/commands.ipynb #77d0a214
 def measure(confidences: dict[str, Array], correct: Array, predicted: Array) -> Record:
     """The accuracy of some rows, and the calibration metrics of each kind of confidence."""
     record: Record = {"rows": len(correct), "accuracy": correct.mean()}
@@ -287,13 +327,13 @@ def warn_about_labels(classes: Classes, rows: Rows, labels: Array) -> None:
     if (never := (labelled > 0) & (chosen == 0)).any():
         warn(
             f"the labels {show(classes.names[never])} are never predicted, so their rows ({labelled[never].sum():.1%}) "
-            "count as wrong. If they mean that a row has no label, leave those cells empty"
+            "count as wrong. If they mean that a row has no label, list them in --no-label"
         )
     accuracy, chance = np.mean(rows.predicted == labels), labelled @ chosen
     if len(labels) >= ENOUGH_ROWS and accuracy - chance < np.sqrt(chance * (1 - chance) / len(labels)):
         warn(f"an accuracy of {accuracy:.1%} is no better than chance ({chance:.1%}); check how the file was read")
 
-# %% ../../nbs/cli/commands.ipynb #c2f4bf2a
+# %% ../../nbs/cli/commands.ipynb #30a9881c
 def evaluate(arguments: Namespace) -> Record:
     """Measure a labelled file's confidences, and its calibrated ones if it has them."""
     file = LabelledFile(arguments.file, file_options(arguments), arguments.labels)
@@ -306,18 +346,20 @@ def evaluate(arguments: Namespace) -> Record:
     def batches() -> Iterator[Batch]:
         for batch in tracked(table, None, "reading", arguments.progress):
             if calibrated_at is not None:
-                calibrated.append(values := read_column(table, batch, calibrated_at, read_numbers).astype(float))
-                if (outside := (values < 0) | (values > 1)).any():
-                    raise table.error(batch.lines[int(outside.argmax())], f"{column!r} is not a probability")
+                calibrated.append((read_column(table, batch, calibrated_at, loose_numbers).astype(float), batch.lines))
             if group_at is not None:
                 groups.append(read_groups(table, batch, group_at))
             yield batch
 
     predictions, names, kept = file.read(batches())
-    classes, rows, labels = match_source(predictions, names)
+    with explaining_order(file, predictions):
+        classes, rows, labels = match_source(predictions, names)
     warn_about_labels(classes, rows, labels)
     confidences = {"raw": rows.confidence} if file.layout.scores and not file.options.no_scores else {}
-    confidences |= {"calibrated": np.concatenate(calibrated)[kept]} if calibrated else {}
+    if calibrated:
+        confidences["calibrated"], lines = (np.concatenate(each)[kept] for each in zip(*calibrated))
+        if not (inside := (confidences["calibrated"] >= 0) & (confidences["calibrated"] <= 1)).all():
+            raise table.error(lines[inside.argmin()], f"{column!r} is not a probability")
     correct = rows.predicted == labels
     record = {"file": arguments.file, "reading": {"file": describe(file, classes.names, kept)}}
     record |= measure(confidences, correct, rows.predicted)

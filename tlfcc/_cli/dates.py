@@ -5,13 +5,11 @@
 # %% auto #0
 __all__ = ['EMPTY', 'FORMS', 'CLOCK', 'SPELLINGS', 'to_date', 'date_order', 'display_order']
 
-# %% ../../nbs/cli/dates.ipynb #99e9850d
+# %% ../../nbs/cli/dates.ipynb #6aff3eb4
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-
-from .._base.warning import warn
 
 # %% ../../nbs/cli/dates.ipynb #993099ef
 EMPTY = "(empty)"
@@ -52,25 +50,20 @@ def to_date(name: str, day_first: bool) -> datetime | None:
             found.append(datetime.fromisoformat(name).replace(tzinfo=None))
     return next((date for date in found if 1970 <= date.year <= 2100), None)
 
-# %% ../../nbs/cli/dates.ipynb #a09a2704
+# %% ../../nbs/cli/dates.ipynb #a4e550ab
 def date_order(names: Sequence[str]) -> list[str] | None:
     """The names in date order, less the empty one; or None if they are not all dates."""
     names, readings = [name for name in names if name != EMPTY], []
     for day_first in (True, False):
         dates = {name: date for name in names if (date := to_date(name, day_first))}
         if names and len(dates) == len(names):
-            readings.append(
-                (max(dates.values()) - min(dates.values()), sorted(names, key=dates.__getitem__), day_first)
-            )
+            readings.append(sorted(names, key=dates.__getitem__))
     if not readings:
         return None
-    _, order, day_first = min(readings)
-    if readings[0][1] != readings[-1][1]:
-        first = "day" if day_first else "month"
-        warn(
-            f"dates such as {order[-1]!r} were read with the {first} first; to leave no doubt, write them as 2025-06-30"
-        )
-    return order
+    if readings[0] != readings[-1]:
+        name = next(first for first, second in zip(*readings) if first != second)
+        raise ValueError(f"dates such as {name!r} may have the day or the month first; write them as 2025-06-30")
+    return readings[0]
 
 
 def display_order(names: Sequence[str]) -> list[str]:

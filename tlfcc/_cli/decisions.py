@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['set_texts', 'rule_record', 'Decisions', 'decisions_record', 'decision_facts']
 
-# %% ../../nbs/cli/decisions.ipynb #a7a3c92f
+# %% ../../nbs/cli/decisions.ipynb #0150e962
 import json
 from argparse import Namespace
 from collections import Counter
@@ -18,9 +18,9 @@ from .._base.types import Array
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.selection import Rule
 from .knowledge import read_costs
-from .._files.cells import class_name
 from .._inputs.knowledge import class_code
 from .._inputs.predictions import Predictions
+from .._inputs.spelling import class_name
 
 # %% ../../nbs/cli/decisions.ipynb #b4a48034
 def set_texts(chosen: Array, classes: list[Any]) -> Array:

@@ -37,13 +37,17 @@ def as_json(record: dict[str, Any]) -> str:
     """What `--json` prints."""
     return json.dumps({"format": "tlfcc.command", "version": 1, **plain(record)}, indent=2)
 
-# %% ../../nbs/cli/output.ipynb #fff6822f
+# %% ../../nbs/cli/output.ipynb #5e66034e
 FLAG_WORDS = {
     ": see intervals()": "",
     ": see best": "",
     "label_chance, then labels=": "--target-label-column",
     "labels=": "--target-label-column",
     "unseen=True": "--unseen",
+    "use None in its place, or pass --no-label": "pass --no-label",
+    " in classes, or --classes": " in --classes",
+    "Predictions(confidence, predicted), or --predicted-column": "--predicted-column",
+    "positive=, or --positive": "--positive",
     "in both, or pass classes": "in both, or list the names in --classes, in the order of their numbers",
     "or pass classes": "or pass --classes",
     ", or these numbers are that mix, pass it as class_mix=": ", pass it with --class-mix",

@@ -72,7 +72,7 @@ def encoding(text: str) -> str:
         raise argparse.ArgumentTypeError(f"{text!r} is not a text encoding") from None
     return text
 
-# %% ../../nbs/cli/parser.ipynb #7f1960ad
+# %% ../../nbs/cli/parser.ipynb #de75124b
 def add_reading(parser: Parser, labelled: bool) -> None:
     """The flags that say what is in a file."""
     add = parser.add_argument_group("reading files (needed only where the usual names do not fit)").add_argument
@@ -90,6 +90,8 @@ def add_reading(parser: Parser, labelled: bool) -> None:
     add("--normalize", action="store_const", const=True, help="one-against-rest scores: divide each row by its sum")
     add("--top-class", action="store_const", const=True, help="calibrate the top class, whatever a column predicts")
     add("--no-scores", action="store_const", const=True, help="use the predicted classes alone")
+    add("--no-label", type=names, metavar="A,B", help="labels which mean that a row has none")
+    add("--skip-unscored", action="store_const", const=True, help="leave out rows with no score, and count them")
     add("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")
     add("--encoding", type=encoding, metavar="NAME", help="for text that is not Unicode or Windows-1252")
 
@@ -100,6 +102,7 @@ def add_writing(parser: Parser, periodic: bool = False) -> None:
     add("target", type=Path, metavar="TARGET", help="predictions to calibrate; its labels are used only if a flag asks")
     add("-o", "--output", type=Path, required=True, metavar="OUT", help="TARGET's rows plus calibrated_confidence")
     add("--output-column", default="calibrated_confidence", metavar="NAME", help="another name for the new column")
+    add("--target-score-class", dest="score_class", metavar="CLASS", help="the class that TARGET's one score is for")
     add("--save", type=Path, metavar="JSON", help="save the calibrator, adapted to all of TARGET")
     add("--report", type=Path, metavar="HTML", help="write a self-contained report")
     add("--strict", action="store_true", help="exit with 3 if the label-shift check fails; files are still written")

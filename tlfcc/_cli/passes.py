@@ -6,7 +6,7 @@
 __all__ = ['progress_bar', 'tracked', 'read_groups', 'check_group_count', 'members', 'summarize_file', 'adds_predicted',
            'predicted_name', 'check_new_column', 'check_new_columns', 'write_calibrated']
 
-# %% ../../nbs/cli/passes.ipynb #1c2d86d6
+# %% ../../nbs/cli/passes.ipynb #3a43f52e
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -18,6 +18,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .._base.types import Array
+from .._base.warning import warn
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.summary import Summary
 from .dates import EMPTY, display_order
@@ -28,7 +29,6 @@ from .._files.columns import fold
 from .._files.formats import write_table
 from .._files.predictions import PredictionFile, read_column, to_predictions
 from .._files.table import MAX_GROUP_CLASSES, MAX_GROUPS, Batch, Table
-from .._inputs.classes import warn_about_shape
 
 # %% ../../nbs/cli/passes.ipynb #f56a024a
 def progress_bar(progress: bool | None, **settings: Any) -> tqdm:
@@ -65,7 +65,7 @@ def members(groups: pd.Categorical) -> Iterator[tuple[str, Array]]:
     ends = np.bincount(groups.codes).cumsum()
     return zip(groups.categories, np.split(np.argsort(groups.codes, kind="stable"), ends[:-1]))
 
-# %% ../../nbs/cli/passes.ipynb #45816132
+# %% ../../nbs/cli/passes.ipynb #908fde11
 def summarize_file(
     calibrator: TLFCC, file: PredictionFile, by: str | None, progress: bool | None, labels: TargetLabels | None = None
 ) -> tuple[Summary, dict[str, Summary]]:
@@ -74,7 +74,9 @@ def summarize_file(
     position = None if by is None else position_of(table, by)
     parts: dict[str, Summary] = {}
     wanted = [*file.wanted, *([] if position is None else [position]), *(labels.wanted if labels else [])]
-    for batch in tracked(table, list(dict.fromkeys(wanted)), "counting", progress):
+    for read in tracked(table, list(dict.fromkeys(wanted)), "counting", progress):
+        if not len(batch := file.scored(read)[0]):
+            continue
         rows = to_predictions(file, file.cells(batch), calibrator.classes_.tolist())
         whole.update(rows, **(known := labels.read(batch) if labels else {}))
         if position is not None:
@@ -84,6 +86,8 @@ def summarize_file(
                 if name not in parts:
                     parts[name] = calibrator.summarize()
                 parts[name].update(rows[index], **{key: values[index] for key, values in known.items()})
+    if not whole.n_rows:
+        raise ValueError(f"{table.path}: none of its rows has a score")
     if labels:
         labels.finish()
     return whole, {name: parts[name] for name in display_order(list(parts))}
@@ -91,9 +95,9 @@ def summarize_file(
 
 def adds_predicted(file: PredictionFile) -> bool:
     """Whether the output needs a column for the predicted class."""
-    return (
-        file.layout.predicted is None or file.layout.predicted >= len(file.table.inner.names) or file.layout.tentative
-    )
+    if (at := file.layout.predicted) is None or at >= len(file.table.inner.names):
+        return True
+    return file.clues.suggested("predicted").get(at) == 1 and not file.layout.top_label
 
 
 def predicted_name(file: PredictionFile) -> str:
@@ -107,7 +111,7 @@ def check_new_column(table: Table, name: str) -> None:
     if fold(name) in map(fold, table.names):
         raise ValueError(f"{table.path} already has a column {name!r}; name the new one with --output-column")
 
-# %% ../../nbs/cli/passes.ipynb #797a9e3d
+# %% ../../nbs/cli/passes.ipynb #1da5bd7c
 def check_new_columns(file: PredictionFile, made: Decisions) -> None:
     """Refuse decisions that the output cannot hold."""
     path, names = made.asked.output, made.names
@@ -121,21 +125,32 @@ def write_calibrated(calibrator: TLFCC, file: PredictionFile, made: Decisions, a
     """Write the file's rows with their new columns. `adapted` has a calibrator for each group, if there are any."""
     table, arguments = file.table, made.asked
 
+    def new_columns(batch: Batch) -> dict[str, pa.Array]:
+        rows = to_predictions(file, file.cells(batch), calibrator.classes_.tolist())
+        if adapted:
+            groups = dict(members(read_groups(table, batch, position_of(table, arguments.by))))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "this promise assumes")  # the verdict names those groups
+                parts = [made.columns(adapted[name], rows[index], name) for name, index in groups.items()]
+            order = np.concatenate(list(groups.values())).argsort(kind="stable")
+            columns = [np.concatenate(column)[order] for column in zip(*parts)]
+        else:
+            columns = made.columns(calibrator, rows)
+        added = {predicted_name(file): pa.array(rows.predicted)} if adds_predicted(file) else {}
+        return added | dict(zip(made.names, map(pa.array, columns)))
+
     def pieces() -> Iterator[tuple[Batch, dict[str, pa.Array]]]:
+        waiting, added, n_skipped = [], {}, 0  # rows with no score wait until the new columns' types are known
         for batch in tracked(table, None, "calibrating", arguments.progress):
-            rows = to_predictions(file, file.cells(batch), calibrator.classes_.tolist())
-            if not made.totals and len(calibrator.classes_) > 2:
-                warn_about_shape(rows)
-            if adapted:
-                groups = dict(members(read_groups(table, batch, position_of(table, arguments.by))))
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "this promise assumes")  # the verdict names those groups
-                    parts = [made.columns(adapted[name], rows[index], name) for name, index in groups.items()]
-                order = np.concatenate(list(groups.values())).argsort(kind="stable")
-                columns = [np.concatenate(column)[order] for column in zip(*parts)]
-            else:
-                columns = made.columns(calibrator, rows)
-            added = {predicted_name(file): pa.array(rows.predicted)} if adds_predicted(file) else {}
-            yield batch, added | dict(zip(made.names, map(pa.array, columns)))
+            usable, kept = file.scored(batch)
+            added, n_skipped = new_columns(usable) if len(usable) else added, n_skipped + len(batch) - len(usable)
+            waiting.append((batch, None if kept.all() else pa.array(kept.cumsum() - 1, mask=~kept)))
+            while added and waiting:
+                rows, places = waiting.pop(0)
+                yield rows, added if places is None else {name: each.take(places) for name, each in added.items()}
+        if waiting:
+            raise ValueError(f"{table.path}: none of its rows has a score")
+        if n_skipped:
+            warn(f"{table.path}: {n_skipped:,} rows have no score, so no figure counts them; their new cells are empty")
 
     write_table(arguments.output, table.inner, pieces())

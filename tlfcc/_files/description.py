@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['shape', 'source_columns', 'describe']
 
-# %% ../../nbs/files/description.ipynb #ccef9411
+# %% ../../nbs/files/description.ipynb #28c1cb6f
 from typing import Any
 
 from .._base.types import Array
-from .cells import class_name
 from .predictions import PredictionFile, score_classes
 from .._inputs.arrays import show
+from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/description.ipynb #7067045c
+# %% ../../nbs/files/description.ipynb #a228823a
 def shape(file: PredictionFile) -> str:
     """Which kind of scores a file gives."""
     layout = file.layout
@@ -49,7 +49,9 @@ def describe(file: PredictionFile, classes: Array, kept: Array | None = None) ->
         predicted is not None and f"predicted classes in {predicted!r}",
         what + f" for the classes in {show(ranks, 3)}" * bool(ranks),
         options.threshold is not None and not layout.top_label and f"positive from {options.threshold:g} up",
-        kept is not None and skipped and f"{skipped:,} of {len(kept):,} rows skipped, with no label",
+        kept is not None
+        and skipped
+        and f"{skipped:,} of {len(kept):,} rows skipped, with no label{' or no score' * bool(options.skip_unscored)}",
     ]
     record = {"shape": kind, "label": label, "predicted": predicted, "scores": scores, "ranks": ranks}
     return record | {"logits": layout.logits, "skipped_rows": skipped, "text": "; ".join(map(str, filter(None, parts)))}

@@ -6,7 +6,7 @@
 __all__ = ['is_column', 'document_rows', 'parse_json', 'as_record', 'with_pairs', 'JsonTable', 'is_json', 'finite', 'json_rows',
            'write_jsonl']
 
-# %% ../../nbs/files/jsonl.ipynb #cdecd43a
+# %% ../../nbs/files/jsonl.ipynb #a98ffb7a
 import json
 import math
 from itertools import islice
@@ -22,7 +22,6 @@ from tlfcc._files.table import (
     Pieces,
     Table,
     cell_text,
-    check_distinct,
     check_filled,
     check_width,
     column_from_values,
@@ -122,7 +121,7 @@ def is_json(path: Path) -> bool:
     """Whether the name asks for one JSON document."""
     return path.name.lower().removesuffix(".gz").endswith(".json")
 
-# %% ../../nbs/files/jsonl.ipynb #c6236519
+# %% ../../nbs/files/jsonl.ipynb #e71a8a3a
 def finite(value: Any) -> Any:
     """A value with null in place of NaN and infinity, which JSON lacks, at any depth."""
     if isinstance(value, dict):
@@ -148,7 +147,6 @@ def write_jsonl(path: Path, table: Table, pieces: Pieces) -> None:
                 rows = [f"{old[:-1].rstrip()}, {extra[1:]}" for old, extra in zip(batch.originals, new)]
             else:
                 names, columns = output_columns(table, batch, added, flat=False, typed=True)
-                check_distinct(table, names)
                 rows = json_rows(names, columns)
             file.write((between if number else start) + between.join(rows))
         file.write(end)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_arrays', 'to_arrow', 'ArrayTable', 'to_numpy', 'write_npz', 'write_npy']
 
-# %% ../../nbs/files/numpy.ipynb #65a765e0
+# %% ../../nbs/files/numpy.ipynb #c8581105
 import tokenize
 import zipfile
 import zlib
@@ -25,7 +25,6 @@ from tlfcc._files.table import (
     Table,
     as_text,
     batch_rows,
-    check_distinct,
     check_size,
     is_vector,
     output_columns,
@@ -93,7 +92,7 @@ class ArrayTable(Table):
             columns = {position: to_arrow(array[start : start + step]) for position, array in arrays.items()}
             yield Batch(columns, range(start + 1, min(start + step, self.n_rows) + 1))
 
-# %% ../../nbs/files/numpy.ipynb #68921727
+# %% ../../nbs/files/numpy.ipynb #515db037
 def to_numpy(column: pa.Array) -> Array:
     """A column as an array that needs no pickle."""
     if is_vector(column.type) and len(set(column.value_lengths().to_pylist())) == 1 and not column.null_count:
@@ -110,7 +109,6 @@ def write_npz(path: Path, table: Table, pieces: Pieces) -> None:
         names, columns = list(added), list(added.values())
         if not isinstance(table, ArrayTable):
             names, columns = output_columns(table, batch, added, flat=False, typed=True)
-            check_distinct(table, names)
         for name, column in zip(names, columns):
             parts.setdefault(name, []).append(column)
     arrays = dict(table.arrays) if isinstance(table, ArrayTable) else {}

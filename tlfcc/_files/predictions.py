@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['Result', 'Cells', 'read_column', 'check_class_count', 'PredictionFile', 'ranked_cells', 'typed', 'given_classes',
            'header_classes', 'vector_classes', 'positive_class', 'score_classes', 'checked', 'probabilities',
-           'names_classes', 'threshold_class', 'decided_vectors', 'decide', 'to_predictions', 'with_scores']
+           'threshold_class', 'decided_vectors', 'decide', 'to_predictions', 'with_scores']
 
-# %% ../../nbs/files/predictions.ipynb #6ad939c8
+# %% ../../nbs/files/predictions.ipynb #06f5c098
 import shlex
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -20,8 +19,8 @@ import pandas as pd
 
 from .._base.types import Array
 from .._base.warning import warn
-from .cells import CellError, class_name, merge_names, read_names, read_numbers, read_pairs, respellings
-from .columns import FileOptions, MissingColumn, usual_columns
+from .cells import CellError, has_numbers, merge_names, read_names, read_numbers, read_pairs
+from .columns import FileOptions, MissingColumn
 from .formats import open_table
 from .nested import Unpacked
 from .reading import find_layout
@@ -31,8 +30,9 @@ from .table import MAX_CLASSES, Batch, Table, is_text
 from .._inputs.arrays import is_whole, name_key, show
 from .._inputs.classes import Classes
 from .._inputs.predictions import ENOUGH_ROWS, Predictions
+from .._inputs.spelling import class_name, respellings
 
-# %% ../../nbs/files/predictions.ipynb #40deddc9
+# %% ../../nbs/files/predictions.ipynb #ae1352cb
 Result = TypeVar("Result")
 
 
@@ -44,14 +44,14 @@ class Cells(NamedTuple):
     lines: Sequence[int] | Array
 
 
-def read_column(table: Table, batch: Batch, position: int, read: Callable[[Any], Result]) -> Result:
+def read_column(table: Table, batch: Batch, position: int, read: Callable[[Any], Result], advice: str = "") -> Result:
     """Read one column of a batch. A bad cell's error names the file, the line and the column."""
     if position not in batch.columns and isinstance(table, Unpacked):
         table.unpack(batch, [position])
     try:
         return read(batch.columns[position])
     except CellError as error:
-        raise table.error(batch.lines[error.row], f"{table.names[position].strip()!r} {error}") from None
+        raise table.error(batch.lines[error.row], f"{table.names[position].strip()!r} {error}{advice}") from None
 
 
 def check_class_count(table: Table, count: int) -> None:
@@ -59,7 +59,7 @@ def check_class_count(table: Table, count: int) -> None:
     if count > MAX_CLASSES:
         raise ValueError(f"{table.path} has {count:,} classes or more; the limit is {MAX_CLASSES:,}")
 
-# %% ../../nbs/files/predictions.ipynb #f87655c1
+# %% ../../nbs/files/predictions.ipynb #0571d29b
 class PredictionFile:
     """A file of predictions in any format and shape."""
 
@@ -68,37 +68,31 @@ class PredictionFile:
         self.context = context = context or Context()
         self.options, self.source, path = options, context.source, self.table.path
         try:
-            self.layout = layout = find_layout(Clues(Sample(self.table), options, context))
+            self.clues = Clues(Sample(self.table, options), options, context)
+            self.layout = layout = find_layout(self.clues)
         except ValueError as error:
             raise (MissingColumn if isinstance(error, MissingColumn) else ValueError)(f"{path}: {error}") from None
         self.wanted = layout.scores + layout.ranks + ([] if layout.predicted is None else [layout.predicted])
         if layout.top_label and options.threshold is not None:
             warn(f"--threshold has no effect on {path}, which has its own predicted classes and confidences")
 
-    @contextmanager
-    def doubting_layout(self) -> Iterator[None]:
-        """Add to an error the other way to read the file, if its class columns were only guessed from a prefix."""
-        try:
-            yield
-        except ValueError as error:
-            names, scores = self.table.names, self.layout.scores
-            others = [(role, at) for role in ("confidence", "score") for at in usual_columns(names, role)]
-            if len(scores) < 2 or self.options.class_columns or not others:
-                raise
-            guessed, (role, at) = show([names[position] for position in scores], 4), others[0]
-            advice = f"If {guessed} are not the classes' scores, pass --{role}-column {names[at]}"
-            raise ValueError(f"{error}. {advice}") from None
+    def scored(self, batch: Batch) -> tuple[Batch, Array]:
+        """The rows to read, and a mask of them: all, unless `--skip-unscored` leaves out those with no score."""
+        kept = np.ones(len(batch), bool)
+        for at in self.layout.scores if self.options.skip_unscored else ():
+            kept &= read_column(self.table, batch, at, has_numbers)
+        return self.table.unpack(batch, self.wanted).filter(kept) if self.options.skip_unscored else batch, kept
 
     def cells(self, batch: Batch) -> Cells:
         """Parse a batch's scores and predicted classes."""
         table, layout = self.table, self.layout
         table.unpack(batch, self.wanted)
-        read = partial(read_names, empty="") if layout.tentative else read_names
+        advice = "; to leave out rows with no score, pass --skip-unscored"
+        columns = {at: read_column(table, batch, at, read_numbers, advice) for at in layout.scores if not layout.ranks}
+        read = read_names if layout.top_label else partial(read_names, empty="")
         predicted = None if layout.predicted is None else read_column(table, batch, layout.predicted, read)
         if layout.ranks:
             return ranked_cells(self, batch, predicted)
-        with self.doubting_layout():
-            columns = {position: read_column(table, batch, position, read_numbers) for position in layout.scores}
         batch.numbers = {at: each for at, each in columns.items() if each.ndim == 1 and is_text(batch.columns[at].type)}
         parts = list(columns.values()) or [np.ones(len(batch))]
         scores = (np.column_stack(parts) if len(parts) > 1 else parts[0]).reshape(len(batch), -1)
@@ -157,7 +151,7 @@ def ranked_cells(file: PredictionFile, batch: Batch, predicted: pd.Categorical |
         raise table.error(batch.lines[bad.argmax()], problem)
     return Cells(scores[:, :-1], None if file.options.threshold and predicted is None else chosen, batch.lines)
 
-# %% ../../nbs/files/predictions.ipynb #d362a033
+# %% ../../nbs/files/predictions.ipynb #cdcd158c
 def typed(names: Sequence[str]) -> list[Any]:
     """Class names as integers or truth values, if all of them are."""
     if set(names) <= {"True", "False"}:
@@ -184,7 +178,8 @@ def vector_classes(file: PredictionFile, width: int, known: Sequence[str]) -> li
     numbered = set(header) == set(map(str, range(width)))
     if given and len(given) != width:
         raise ValueError(f"{file.table.path} has scores for {width} classes, but {len(given)} are named: {show(given)}")
-    if given and set(given) != set(header):
+    positions = numbered and file.table.names[file.layout.scores[0]].strip().isdigit()
+    if given and (positions or set(given) != set(header)):
         if set(given) & set(header) and not numbered:
             raise ValueError(f"{file.table.path} has scores for {show(header)}, but --classes lists {show(given)}")
         return given
@@ -239,7 +234,7 @@ def score_classes(file: PredictionFile, width: int, known: Sequence[str]) -> lis
     scored = list(known).index(named[0]) if named else positive_class(file, known)
     return [known[1 - scored], known[scored]]
 
-# %% ../../nbs/files/predictions.ipynb #aff5235f
+# %% ../../nbs/files/predictions.ipynb #65920bf1
 def checked(file: PredictionFile, cells: Cells, build: Callable[..., Predictions], *arguments: Any) -> Predictions:
     """Build predictions from the cells' scores, and turn an error about a row into one about a line."""
     try:
@@ -265,27 +260,19 @@ def checked(file: PredictionFile, cells: Cells, build: Callable[..., Predictions
 
 def probabilities(file: PredictionFile, cells: Cells, classes: Sequence[Any] | None) -> Predictions:
     """The cells' scores as probability vectors."""
-    scores = cells.scores
-    if file.options.normalize and scores.shape[1] > 1:
-        scores = 1 / (1 + np.exp(-scores.clip(-80, 80))) if file.layout.logits else scores
+    scores, options, layout = cells.scores, file.options, file.layout
+    if options.normalize and scores.shape[1] > 1:
+        scores = 1 / (1 + np.exp(-scores.clip(-80, 80))) if layout.logits else scores
         if (bad := (scores.min(axis=1) < 0) | ((sums := scores.sum(axis=1, dtype=float)) == 0)).any():
             raise file.table.error(cells.lines[bad.argmax()], "--normalize needs no negative score, and one above 0")
-        return checked(file, cells._replace(scores=scores / sums[:, None]), Predictions.from_probs, classes)
-    if (
-        file.layout.logits
-        and scores.shape[1] > 1
-        and scores.min() >= 0
-        and np.allclose(scores.sum(axis=1), 1, atol=0.02)
-    ):
-        raise ValueError(f"{file.table.path} was to be read as logits, but holds probabilities; pass --no-logits")
-    return checked(file, cells, Predictions.from_logits if file.layout.logits else Predictions.from_probs, classes)
+        rows = checked(file, cells._replace(scores=scores / sums[:, None]), Predictions.from_probs, classes)
+    else:
+        rows = checked(file, cells, Predictions.from_logits if layout.logits else Predictions.from_probs, classes)
+    named = options.positive if layout.lone else layout.ranks or not all(map(is_whole, layout.classes))
+    rows._named = bool(named or given_classes(file))
+    return rows
 
-# %% ../../nbs/files/predictions.ipynb #cf3e3549
-def names_classes(names: pd.Categorical, classes: list[str]) -> bool:
-    """Whether these are all among the classes."""
-    return set(map(name_key, names.categories)) <= set(map(name_key, classes))
-
-
+# %% ../../nbs/files/predictions.ipynb #52ea9164
 def threshold_class(file: PredictionFile, classes: list[str]) -> int:
     """Which of two classes the threshold is for."""
     keys, decision = list(map(name_key, classes)), file.context.decision
@@ -302,13 +289,11 @@ def decided_vectors(rows: Predictions, chosen: Array, positive: int, threshold: 
     rows.confidence, rows._predicted = rows.probs[np.arange(len(rows)), chosen], chosen
     return rows
 
-# %% ../../nbs/files/predictions.ipynb #2ed4f42f
+# %% ../../nbs/files/predictions.ipynb #9656f2ee
 def decide(file: PredictionFile, cells: Cells, rows: Predictions, classes: list[str]) -> Predictions:
     """The predictions to calibrate: the top class, a threshold's decision, or the file's own."""
     assert rows.probs is not None
     probs, threshold, names = rows.probs, file.options.threshold, typed(classes)
-    if file.layout.tentative and cells.predicted is not None and not names_classes(cells.predicted, classes):
-        cells = cells._replace(predicted=None)
     if threshold is None and cells.predicted is None:
         return rows
     if threshold is None:
@@ -321,12 +306,14 @@ def decide(file: PredictionFile, cells: Cells, rows: Predictions, classes: list[
         chosen, tied = np.where((probs[:, positive] > threshold) | near[:, 0], positive, 1 - positive), near
     index, own_decision = np.arange(len(rows)), file.options.predicted_column is not None
     if cells.predicted is not None:
-        advice = "name the scores' classes with --classes"
+        advice = "name the scores' classes with --classes, or leave that column aside with --top-class"
         own = file.codes(cells.predicted, names, cells, "the predicted class", advice)
         numbered = file.layout.classes in ([], list(map(str, range(len(classes)))))
         bare = numbered and not file.layout.lone and not given_classes(file) and not all(map(is_whole, classes))
         if own_decision and bare and len(rows) >= ENOUGH_ROWS and np.mean(probs[index, own] < 1 / len(classes)) > 0.2:
-            warn(f"{file.table.path}: many predicted classes have low scores; list the scores' classes in --classes")
+            raise ValueError(
+                f"{file.table.path}: many predicted classes have low scores; list their order in --classes"
+            )
         if not own_decision and (differs := (own != chosen) & ~tied[index, own]).any():
             row, column = int(differs.argmax()), file.table.names[file.wanted[-1]]
             flag = f"--{file.context.flag_prefix}predicted-column {shlex.quote(column)}"
@@ -356,7 +343,7 @@ def to_predictions(file: PredictionFile, cells: Cells, known: Sequence[Any]) -> 
     rows = with_scores(file, cells, [class_name(name) for name in known])
     return Predictions(None, rows.predicted, rows.classes) if file.options.no_scores or not file.layout.scores else rows
 
-# %% ../../nbs/files/predictions.ipynb #75bbf0b4
+# %% ../../nbs/files/predictions.ipynb #8e23ae80
 def with_scores(file: PredictionFile, cells: Cells, known: list[str]) -> Predictions:
     """Cells as predictions, whatever `--no-scores` says."""
     if cells.predicted is not None and file.layout.top_label:
@@ -365,7 +352,6 @@ def with_scores(file: PredictionFile, cells: Cells, known: list[str]) -> Predict
             codes = file.codes(cells.predicted, given, cells, "the predicted class", "add it to --classes")
             return checked(file, cells, Predictions, np.array(typed(given))[codes], typed(given))
         return checked(file, cells, Predictions, file.respelled(cells.predicted, known))
-    with file.doubting_layout():
-        classes = score_classes(file, cells.scores.shape[1], known)
-        rows = probabilities(file, cells, typed(classes))
+    classes = score_classes(file, cells.scores.shape[1], known)
+    rows = probabilities(file, cells, typed(classes))
     return decide(file, cells, rows, classes)

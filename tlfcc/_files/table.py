@@ -6,10 +6,11 @@
 __all__ = ['MAX_CLASSES', 'MAX_COLUMNS', 'MAX_GROUPS', 'MAX_GROUP_CLASSES', 'MAX_LINE', 'MAX_UNPACKED', 'MAX_ARRAYS',
            'MAX_EMPTY_CELLS', 'MAX_GZIP_RATIO', 'BATCH_CELLS', 'Pieces', 'check_size', 'check_width', 'check_filled',
            'batch_rows', 'is_text', 'is_vector', 'Batch', 'Table', 'cell_text', 'column_from_values', 'python_values',
-           'as_text', 'output_columns', 'check_distinct']
+           'as_text', 'output_columns']
 
-# %% ../../nbs/files/table.ipynb #08f944a4
+# %% ../../nbs/files/table.ipynb #0fdbeb4f
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,7 @@ import pyarrow.compute as pc
 
 from .._base.types import Array
 
-# %% ../../nbs/files/table.ipynb #4f140795
+# %% ../../nbs/files/table.ipynb #a113505f
 MAX_CLASSES = 50_000
 MAX_COLUMNS = 60_000
 MAX_GROUPS = 2_000
@@ -34,7 +35,7 @@ MAX_GZIP_RATIO = 200  # applies once a file has unpacked to MAX_UNPACKED
 BATCH_CELLS = 2**20
 
 
-def check_size(path: Path, size: int, limit: int) -> None:
+def check_size(path: Path, size: int, limit: int = MAX_UNPACKED) -> None:
     """Refuse a file that would have to be held in memory and is too large for that."""
     if size > limit:
         raise ValueError(f"{path} unpacks to more than the limit of {limit / 2**30:g} GiB; use Parquet or CSV")
@@ -56,7 +57,7 @@ def batch_rows(width: int) -> int:
     """How many rows of this many cells make a batch."""
     return max(BATCH_CELLS // max(width, 1), 256)
 
-# %% ../../nbs/files/table.ipynb #bd76668b
+# %% ../../nbs/files/table.ipynb #5715d7ff
 def is_text(kind: pa.DataType) -> bool:
     """Whether this is one of Arrow's string types."""
     return kind in (pa.string(), pa.large_string(), pa.string_view())
@@ -79,12 +80,17 @@ class Batch:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def filter(self, kept: Array) -> "Batch":
+        """Some of the rows, to be read and not written."""
+        return Batch({at: column.filter(kept) for at, column in self.columns.items()}, np.asarray(self.lines)[kept])
+
 
 class Table:
     """A file's column names and rows. This base class holds them in memory; CSV and Parquet stream them."""
 
     unit = "row"
     classes: list[Any] | None = None  # class names, where the format has a place for them
+    decimal = ""  # the mark in its text's numbers, if they show one; "?" if they suggest both
     headerless = False  # the file has no header, so its columns are named 0, 1, 2 and so on
 
     def __init__(self, path: Path, names: list[str], n_rows: int, whole: Batch | None = None) -> None:
@@ -151,7 +157,7 @@ def as_text(column: pa.Array) -> pa.Array:
         return column.cast(pa.string()).fill_null("")
     return pa.array([cell_text(value) or "" for value in python_values(column)], pa.string())
 
-# %% ../../nbs/files/table.ipynb #2ad7059a
+# %% ../../nbs/files/table.ipynb #cbe83b94
 def output_columns(
     table: Table, batch: Batch, added: dict[str, pa.Array], *, flat: bool, typed: bool
 ) -> tuple[list[str], list[pa.Array]]:
@@ -168,11 +174,7 @@ def output_columns(
         else:
             names.append(name)
             columns.append(column)
+    # Formats that are not flat look columns up by name, and would lose one of two namesakes.
+    if not flat and (twice := [name for name, count in Counter(names).items() if count > 1]):
+        raise ValueError(f"{table.path} has two columns named {twice[0]!r}; write CSV or xlsx")
     return [*names, *added], [*columns, *added.values()]
-
-
-def check_distinct(table: Table, names: list[str]) -> None:
-    """Formats that look columns up by name would lose one of two namesakes."""
-    values, counts = np.unique(names, return_counts=True)
-    if counts.max() > 1:
-        raise ValueError(f"{table.path} has two columns named {str(values[counts.argmax()])!r}; write CSV or xlsx")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['LOGITS_HINT', 'UNNORMALISED_HINT', 'to_numpy', 'to_floats', 'to_unit_interval', 'off_simplex', 'to_simplex',
-           'name_key', 'is_whole', 'to_names', 'factorize', 'without_affix', 'show']
+           'name_key', 'is_whole', 'to_names', 'factorize', 'without_affix', 'show', 'reordering', 'order_error']
 
 # %% ../../nbs/inputs/arrays.ipynb #6f7c33b9
 import os
@@ -189,3 +189,22 @@ def show(names: Any, most: int = 6) -> str:
     names = [name.item() if isinstance(name, np.generic) else name for name in names]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(repr(name) for name in names[:most]) + more
+
+# %% ../../nbs/inputs/arrays.ipynb #cfabe297
+def reordering(rows: Any, values: Any) -> Array | None:
+    """Each row's position among the values, if both have the same pandas index in different orders."""
+    index = rows.index if hasattr(rows, "iloc") else getattr(rows, "_index", None)
+    if index is None or not hasattr(values, "iloc") or len(index) != len(values) or index.equals(values.index):
+        return None
+    if not (index.is_unique and values.index.is_unique):
+        return None
+    positions: Array = values.index.get_indexer(index)
+    return positions if positions.min() >= 0 else None
+
+
+def order_error(what: str) -> ValueError:
+    """An error that asks how to pair two pandas objects."""
+    return ValueError(
+        f"{what} has the rows' index in another order. To pair them by index, pass {what}.reindex(rows.index); "
+        f"to pair them by position, pass {what}.to_numpy()"
+    )

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['PAIRED_KEYS', 'DECISION_COLUMNS', 'VECTOR_START', 'VECTOR_WRAPPING', 'Pairs', 'is_spark_vector', 'is_top_few',
-           'from_records']
+           'dense', 'from_records']
 
-# %% ../../nbs/inputs/records.ipynb #21290415
+# %% ../../nbs/inputs/records.ipynb #e91b4122
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ class Pairs(NamedTuple):
         table = self.vectors()
         return None if table is None or off_simplex(table, table.sum(axis=1)).any() else table
 
-# %% ../../nbs/inputs/records.ipynb #a6046f29
+# %% ../../nbs/inputs/records.ipynb #4ce61355
 PAIRED_KEYS = [
     ("label", "score"),
     ("labels", "scores"),
@@ -83,15 +84,23 @@ def is_top_few(rows: Sequence[Any]) -> bool:
     return all(isinstance(score, Real) for row in rows for score in row.values())
 
 
+def dense(cell: Any, most: int = 2**31) -> Array | None:
+    """Every entry of a Spark vector. None if the cell is not a sound one, of at most this size."""
+    with suppress(TypeError, KeyError, IndexError, ValueError, AttributeError):
+        if cell.get("indices") is None:
+            return np.array(cell["values"], float, ndmin=1)
+        if cell["size"] <= most:
+            vector = np.zeros(int(cell["size"]))
+            vector[np.asarray(cell["indices"], np.intp)] = cell["values"]
+            return vector
+    return None
+
+
 def _vector(cell: Any) -> Any:
     """A vector from its text, or from the object that Spark stores."""
     if isinstance(cell, str):
         return [float(word) for word in re.sub(VECTOR_WRAPPING, " ", cell).split()]
-    if not is_spark_vector(cell):
-        return cell
-    if cell.get("indices") is None:
-        return cell["values"]
-    return np.bincount(np.asarray(cell["indices"], np.intp), cell["values"], int(cell["size"]))
+    return dense(cell) if is_spark_vector(cell) else cell
 
 # %% ../../nbs/inputs/records.ipynb #383e1e7b
 def from_records(values: Any) -> Any:
