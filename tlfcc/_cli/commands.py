@@ -8,9 +8,8 @@ __all__ = ['COLUMN_FLAGS', 'REMEMBERED', 'file_options', 'save_calibrator', 'are
            'explaining_order', 'read_source', 'calibrate_rows', 'calibrate', 'saved_target', 'apply', 'measure',
            'warn_about_labels', 'evaluate']
 
-# %% ../../nbs/cli/commands.ipynb #06095e75
+# %% ../../nbs/cli/commands.ipynb #fe7d52a1
 import dataclasses
-import shlex
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,13 +46,13 @@ from .._files.formats import check_outputs, find_format, open_table
 from .._files.labels import LabelledFile
 from .._files.predictions import PredictionFile, positive_class, read_column
 from .._files.reading import possible_scores
-from .._files.shapes import Context
+from .._files.sample import Context
 from .._files.table import Batch, Table
 from .._inputs.arrays import is_whole, name_key, show
-from .._inputs.classes import Classes, Rows, classes_flag, match_source
+from .._inputs.classes import Classes, Rows, match_source
 from .._inputs.evidence import WrongOrder
 from .._inputs.predictions import ENOUGH_ROWS, Predictions
-from .._inputs.spelling import class_name
+from .._inputs.spelling import class_name, flag
 
 # %% ../../nbs/cli/commands.ipynb #4da75804
 COLUMN_FLAGS = {"predicted_column": str, "confidence_column": str, "score_column": str, "class_columns": list}
@@ -165,7 +164,7 @@ def decided_class(file: PredictionFile, classes: Array | None) -> str | None:
     names = [class_name(name) for name in classes]
     return names[positive_class(file, names)]
 
-# %% ../../nbs/cli/commands.ipynb #5d86a6a9
+# %% ../../nbs/cli/commands.ipynb #2f39aab5
 def named_positive(source: LabelledFile, rows: Predictions, labels: Array) -> str | None:
     """The class that `--positive` names, if it is one of two. The prevalence and the metrics are for it."""
     if source.options.positive is None:
@@ -185,10 +184,10 @@ def explaining_order(file: LabelledFile, rows: Predictions) -> Iterator[None]:
             raise
         header, names = file.layout.classes, rows.classes[error.order]
         if file.layout.lone and not header:
-            advice = f"if the score is for {show(names[1:])}, pass --positive={shlex.quote(str(names[1]))}"
+            advice = f"if the score is for {show(names[1:])}, pass {flag('--positive', str(names[1]))}"
         elif len(header) > 1 and all(map(is_whole, file.seen)) and not any(map(is_whole, map(str, names))):
-            flag = classes_flag(rows.classes[error.order.argsort()].tolist())
-            advice = f"to list the classes in the order of the labels' numbers, pass {flag}"
+            listed = flag("--classes", rows.classes[error.order.argsort()].tolist())
+            advice = f"to list the classes in the order of the labels' numbers, pass {listed}"
         elif (
             set(map(name_key, header)) & set(map(name_key, names))
             and not file.table.names[file.layout.scores[0]].isdigit()
@@ -197,7 +196,7 @@ def explaining_order(file: LabelledFile, rows: Predictions) -> Iterator[None]:
                 f"the scores seem to be for {show(names[-len(header) :], 20)}, in that order: name their columns so"
             )
         else:
-            advice = f"to name the scores' classes in the order that fits, pass {classes_flag(names.tolist())}"
+            advice = f"to name the scores' classes in the order that fits, pass {flag('--classes', names.tolist())}"
         raise ValueError(f"{file.table.path}: {error.finding}; {advice}") from None
 
 

@@ -37,7 +37,7 @@ def as_json(record: dict[str, Any]) -> str:
     """What `--json` prints."""
     return json.dumps({"format": "tlfcc.command", "version": 1, **plain(record)}, indent=2)
 
-# %% ../../nbs/cli/output.ipynb #5e66034e
+# %% ../../nbs/cli/output.ipynb #1834bcd9
 FLAG_WORDS = {
     ": see intervals()": "",
     ": see best": "",
@@ -48,6 +48,8 @@ FLAG_WORDS = {
     " in classes, or --classes": " in --classes",
     "Predictions(confidence, predicted), or --predicted-column": "--predicted-column",
     "positive=, or --positive": "--positive",
+    "Predictions.from_probs(p, classes=[...]), or --classes": "--classes",
+    "Predictions.from_probs(p, positive=...) or classes=[negative, positive], or --positive": "--positive",
     "in both, or pass classes": "in both, or list the names in --classes, in the order of their numbers",
     "or pass classes": "or pass --classes",
     ", or these numbers are that mix, pass it as class_mix=": ", pass it with --class-mix",

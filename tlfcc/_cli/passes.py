@@ -111,7 +111,7 @@ def check_new_column(table: Table, name: str) -> None:
     if fold(name) in map(fold, table.names):
         raise ValueError(f"{table.path} already has a column {name!r}; name the new one with --output-column")
 
-# %% ../../nbs/cli/passes.ipynb #1da5bd7c
+# %% ../../nbs/cli/passes.ipynb #557c0188
 def check_new_columns(file: PredictionFile, made: Decisions) -> None:
     """Refuse decisions that the output cannot hold."""
     path, names = made.asked.output, made.names
@@ -140,7 +140,8 @@ def write_calibrated(calibrator: TLFCC, file: PredictionFile, made: Decisions, a
         return added | dict(zip(made.names, map(pa.array, columns)))
 
     def pieces() -> Iterator[tuple[Batch, dict[str, pa.Array]]]:
-        waiting, added, n_skipped = [], {}, 0  # rows with no score wait until the new columns' types are known
+        added: dict[str, pa.Array] = {}
+        waiting, n_skipped = [], 0  # rows with no score wait until the new columns' types are known
         for batch in tracked(table, None, "calibrating", arguments.progress):
             usable, kept = file.scored(batch)
             added, n_skipped = new_columns(usable) if len(usable) else added, n_skipped + len(batch) - len(usable)

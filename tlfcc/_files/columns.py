@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['USUAL_NAMES', 'TOOL_NAMES', 'FRACTION', 'HEADER_ROWS', 'FileOptions', 'fold', 'class_in', 'known_names', 'Header',
-           'header_height', 'find_header', 'MissingColumn', 'column_named', 'class_parts', 'named_class_columns']
+           'header_height', 'find_header', 'MissingColumn', 'column_named', 'is_numbered', 'class_parts',
+           'named_class_columns']
 
-# %% ../../nbs/files/columns.ipynb #acda9453
+# %% ../../nbs/files/columns.ipynb #617bff75
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -161,7 +162,12 @@ def column_named(names: Sequence[str], name: str) -> int:
     kind, problem = (ValueError, "more than one column") if found else (MissingColumn, "no column")
     raise kind(f"{problem} is named {name!r}; the columns are {show(names, 12)}")
 
-# %% ../../nbs/files/columns.ipynb #03b7c73b
+# %% ../../nbs/files/columns.ipynb #9f8f51db
+def is_numbered(names: Collection[str]) -> bool:
+    """Whether these are 0, 1, 2 and so on, in any order."""
+    return set(names) == set(map(str, range(len(names))))
+
+
 def class_parts(names: Sequence[str], known: set[str]) -> list[str] | None:
     """What is left of some columns' names, less a shared beginning or end, once it covers the `known` classes."""
     wanted = {fold(name_key(name)) for name in known}

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['shape', 'source_columns', 'describe']
 
-# %% ../../nbs/files/description.ipynb #28c1cb6f
+# %% ../../nbs/files/description.ipynb #207557c7
 from typing import Any
 
 from .._base.types import Array
-from .predictions import PredictionFile, score_classes
+from .predictions import PredictionFile, positive_class, spelled
 from .._inputs.arrays import show
 from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/description.ipynb #a228823a
+# %% ../../nbs/files/description.ipynb #656f7eb5
 def shape(file: PredictionFile) -> str:
     """Which kind of scores a file gives."""
     layout = file.layout
@@ -36,7 +36,8 @@ def describe(file: PredictionFile, classes: Array, kept: Array | None = None) ->
     label, predicted = (None if at is None else names[at] for at in (layout.label, layout.predicted))
     scores, ranks = ([names[at] for at in each] for each in (layout.scores, layout.ranks))
     unit = "logit" if layout.logits else "one-against-rest score" if options.normalize else "probability"
-    positive = score_classes(file, 1, list(map(class_name, classes)))[1] if layout.lone else None
+    known = list(map(class_name, classes))
+    positive = [*spelled(layout.classes, known), ""][0] or known[positive_class(file, known)] if layout.lone else None
     what = {
         "no_scores": "no scores" if predicted else f"the top class of {show(scores, 3)}, and no scores",
         "confidence": f"{'the best' if ranks else 'their'} confidence in {show(scores, 3)}",

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['ONE_HOT', 'Labels', 'label_column', 'read_labels', 'join_labels', 'text_columns', 'joined_rows', 'one_for_each_row',
-           'labelled_mask', 'source_classes', 'label_values', 'match_labels', 'LabelledFile']
+           'labelled_mask', 'match_labels', 'LabelledFile']
 
-# %% ../../nbs/files/labels.ipynb #e3c4a8ad
+# %% ../../nbs/files/labels.ipynb #24538f78
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
 from .._base.types import Array
@@ -25,8 +24,8 @@ from .cells import merge_names, read_names
 from .columns import TOOL_NAMES, USUAL_NAMES, FileOptions, column_named, fold
 from .formats import open_table
 from .nested import as_lists
-from .predictions import Cells, PredictionFile, given_classes, header_classes, read_column, typed
-from .shapes import Context
+from .predictions import Cells, PredictionFile, read_column, spelled, typed
+from .sample import Context
 from .table import Batch, Table, as_text, is_vector
 from .._inputs.arrays import name_key, show
 from .._inputs.classes import find_classes
@@ -34,7 +33,7 @@ from .._inputs.marks import marker_keys
 from .._inputs.predictions import ENOUGH_ROWS, Predictions
 from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/labels.ipynb #bd450a3e
+# %% ../../nbs/files/labels.ipynb #4c359c36
 ONE_HOT = re.compile(r"(?=.*[,\s])\[(0\.?0*[,\s]+)*1\.?0*([,\s]+0\.?0*)*\]")
 
 
@@ -78,42 +77,29 @@ def join_labels(table: Table, parts: list[Labels]) -> Labels:
 
 def text_columns(table: Table, wanted: list[int]) -> pd.DataFrame:
     """Whole columns, as text."""
-    parts = (
-        {at: pc.utf8_trim_whitespace(as_text(each.columns[at])).to_pandas() for at in wanted}
-        for each in table.batches(wanted)
-    )
+    parts = ({at: as_text(each.columns[at]).to_pandas().str.strip() for at in wanted} for each in table.batches(wanted))
     return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
 
 
 def joined_rows(file: PredictionFile, table: Table, label: int) -> Array | None:
     """Each row's place in a file of labels, or -1, if the two share ids that are not in the same order."""
-    sample = file.clues.sample
-    theirs = text_columns(table, [at for at in range(len(table.names)) if at != label])
-    spare = [at for at in range(sample.own) if at not in file.wanted and not sample.width(at)]
-    by_name = {fold(table.names[at]): at for at in theirs if re.match(r"(?!unnamed:|\d+$).", fold(table.names[at]))}
-    named = {at: by_name[name] for at in spare if (name := fold(sample.names[at])) in by_name}
-    ids = {at: pd.Index(theirs[at]) for at in theirs if theirs[at].is_unique}
-    heads = {at: as_text(sample.column(at)[:50]).to_pylist() for at in spare if ids and at not in named}
-    alike = {at: other for at in heads for other in ids if ids[other].get_indexer(heads[at]).min() >= 0}
-    own = text_columns(file.table.inner, [*named, *alike]) if named or alike else pd.DataFrame()
-    for key in [*({at: named[at]} for at in named), named, *({at: alike[at]} for at in alike)]:
-        left, right = (
-            pd.MultiIndex.from_frame(each) if key else None for each in (own[[*key]], theirs[[*key.values()]])
-        )
-        if left is None or right is None or not right.is_unique or left.equals(right):
-            continue
-        places: Array = right.get_indexer(left)
-        covered = len(np.unique(places[places >= 0])) == len(right)
-        if key.keys() <= named.keys() and (covered or places.min() >= 0):
-            return places
-        if covered and len(left) == len(right):
-            named = key
-            break
-    differing = [at for at in named if not own[at].equals(theirs[named[at]])]
-    if differing and not any(named[at] in ids for at in named if at not in differing):
-        here, there = sample.names[differing[0]], table.names[named[differing[0]]]
+    theirs, clues = text_columns(table, [at for at in range(len(table.names)) if at != label]), file.clues
+    own = text_columns(file.table.inner, [x for x in range(clues.own) if x not in file.wanted and not clues.width(x)])
+    names = {fold(table.names[at]): at for at in theirs if re.match(r"(?!unnamed:|\d+$).", fold(table.names[at]))}
+    shared = {at: names[fold(clues.names[at])] for at in own if fold(clues.names[at]) in names}
+    differing = [at for at in shared if not own[at].equals(theirs[shared[at]])]
+    for key in [*([at] for at in differing), list(shared)] if differing else ():
+        if (ids := pd.MultiIndex.from_frame(theirs[[shared[at] for at in key]])).is_unique:
+            places: Array = ids.get_indexer(pd.MultiIndex.from_frame(own[key]))
+            if places.min() >= 0 or len(np.unique(places[places >= 0])) == len(ids):
+                return places
+    if any(own[at].is_unique for at in shared if at not in differing):
+        return None
+    orders = {frozenset(theirs[at]): theirs[at] for at in theirs if theirs[at].is_unique}  # ids under another name
+    differing += [at for at in own if orders and not own[at].equals(orders.get(frozenset(own[at]), own[at]))]
+    if differing:
         raise ValueError(
-            f"{there!r} in {table.path} and {here!r} in {file.table.path} differ row by row; to join on ids, give both "
+            f"{clues.names[differing[0]]!r} and its like in {table.path} differ row by row; to join on ids, give both "
             "files the same ones under one name; to pair the rows in order, remove that column"
         )
     return None
@@ -131,13 +117,13 @@ def one_for_each_row(file: PredictionFile, table: Table, labels: Labels, n_rows:
         raise ValueError(f"{table.path} has {len(names):,} labels, but there are {n_rows:,} rows of predictions")
     return labels
 
-# %% ../../nbs/files/labels.ipynb #475b7559
+# %% ../../nbs/files/labels.ipynb #58709575
 def labelled_mask(file: PredictionFile, cells: Cells, names: pd.Categorical) -> Array:
     """Which rows have a label."""
     keys, given = list(map(name_key, names.categories)), {name_key(class_name(x)) for x in file.options.no_label or ()}
-    own = [*header_classes(file, list(names.categories)), *filter(None, [file.options.positive])]
-    own = given_classes(file) or own + ([] if cells.predicted is None else list(cells.predicted.categories))
-    width = (len(given_classes(file)) or None) if file.layout.top_label else max(cells.scores.shape[1], 2)
+    own = [*spelled(file.layout.classes, list(names.categories)), *filter(None, [file.options.positive])]
+    own = file.given or own + ([] if cells.predicted is None else list(cells.predicted.categories))
+    width = (len(file.given) or None) if file.layout.top_label else max(cells.scores.shape[1], 2)
     markers = given | marker_keys(set(keys) - given, set(map(name_key, own)) - {""}, width)
     kept: Array = np.array([key not in markers for key in keys])[names.codes]
     if not kept.any():
@@ -155,59 +141,32 @@ def labelled_mask(file: PredictionFile, cells: Cells, names: pd.Categorical) -> 
         )
     return kept
 
-# %% ../../nbs/files/labels.ipynb #edb047f5
-def source_classes(file: PredictionFile, cells: Cells, labels: Labels) -> list[str]:
-    """Every class of a labelled file. With whole vectors, they are in the order of the columns."""
-    width, seen = cells.scores.shape[1], list(labels.names.categories)
-    if cells.predicted is not None and file.layout.top_label:
-        predicted = set(cells.predicted.categories)
-        return given_classes(file) or sorted(predicted.intersection(seen) or predicted)
-    if width == 1:
-        if given := given_classes(file):
-            return given
-        keys = set(map(name_key, seen))
-        if keys in ({"0"}, {"1"}):
-            return ["False", "True"] if seen[0] in ("False", "True") else ["0", "1"]
-        named = [class_name(file.options.positive)] if file.options.positive else header_classes(file, seen)
-        return sorted({*seen, *named} if len(seen) == 1 else seen)
-    if classes := predictions.vector_classes(file, width, seen):
-        return classes
-    if labels.one_hot:
-        return [str(position) for position in range(width)]
-    rows = predictions.probabilities(file, cells, None)
-    try:
-        return [class_name(name) for name in find_classes(rows, label_values(labels.names), typed(seen), None).names]
-    except ValueError:
-        found = f"cannot match {len(seen)} distinct labels ({show(seen)}) to {width} columns of scores"
-        raise ValueError(f"{file.table.path}: {found}; name the columns' classes in order with --classes") from None
-
-
-def label_values(names: pd.Categorical) -> Array:
-    """Class names as a plain array."""
-    return np.asarray(np.array(typed(list(names.categories)))[names.codes])
-
-
+# %% ../../nbs/files/labels.ipynb #181abf78
 def match_labels(file: PredictionFile, cells: Cells, labels: Labels) -> tuple[Predictions, Array]:
     """Predictions, and labels that are spelled like their classes."""
-    unnamed = cells.predicted is not None and all(re.fullmatch(r"LABEL_\d+", k) for k in cells.predicted.categories)
-    if unnamed and file.layout.top_label and all(map(str.isdigit, labels.names.categories)):  # Hugging Face's default
-        labels = Labels(labels.names.rename_categories(lambda name: f"LABEL_{name}"), False)
-    table, classes = file.table, source_classes(file, cells, labels)
+    names, seen = labels.names, list(labels.names.categories)
+    if file.layout.top_label:
+        predicted = set(cells.predicted.categories)  # type: ignore[union-attr]
+        if all(re.fullmatch(r"LABEL_\d+", name) for name in predicted) and all(map(str.isdigit, seen)):  # Hugging Face
+            names = names.rename_categories(seen := [f"LABEL_{name}" for name in seen])
+        classes = file.given or sorted(predicted.intersection(seen) or predicted)
+    else:
+        rows, width = predictions.probabilities(file, cells, seen), max(cells.scores.shape[1], 2) * labels.one_hot
+        try:
+            classes = find_classes(rows, np.array(typed(seen))[names.codes], typed(seen), width).names.tolist()
+        except ValueError as error:
+            raise ValueError(f"{file.table.path}: {error}") from None
     rows = predictions.to_predictions(file, cells, classes)
     if rows.classes is None:
         known = sorted({*classes, *map(class_name, pd.unique(rows.predicted))})
-        if labels.one_hot and not set(known) <= set(labels.names.categories):
-            raise ValueError(f"{table.path}: name the classes of the one-hot labels, in order, with --classes")
-        names = file.respelled(labels.names, known)
-        predictions.check_class_count(table, len(set(known).union(names.categories)))
-        return rows, label_values(names)
+        if labels.one_hot and not set(known) <= set(seen):
+            raise ValueError(f"{file.table.path}: name the classes of the one-hot labels, in order, with --classes")
+        names = file.respelled(names, known)
+        return rows, np.array(typed(list(names.categories)))[names.codes]
     if labels.one_hot:
-        by_position = dict(enumerate(classes))
-        renamed = [by_position.get(int(name), f"number {name}") for name in labels.names.categories]
-        labels = Labels(merge_names(labels.names.codes, renamed), False)
+        names = merge_names(names.codes, [class_name([*classes, k][min(int(k), len(classes))]) for k in seen])
     advice = 'name the classes with --classes, or a mark for "no label" with --no-label'
-    codes = file.codes(labels.names, list(rows.classes), cells, "the label", advice)
-    return rows, rows.classes[codes]
+    return rows, rows.classes[file.codes(names, list(rows.classes), cells, "the label", advice)]
 
 # %% ../../nbs/files/labels.ipynb #46f26899
 class LabelledFile(PredictionFile):

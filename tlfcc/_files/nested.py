@@ -85,7 +85,7 @@ def objects(column: pa.Array) -> list[Any]:
     cells = python_values(column)
     return [dict(cell or ()) for cell in cells] if pa.types.is_map(column.type) else list(map(parsed, cells))
 
-# %% ../../nbs/files/nested.ipynb #ac106901
+# %% ../../nbs/files/nested.ipynb #b2657bbb
 class Unpacked(Table):
     """A table's own columns, and after them one for each key inside its cells."""
 
@@ -116,7 +116,9 @@ class Unpacked(Table):
                 batch.columns[position] = column_from_values(values)
         return batch
 
+    def parents(self, wanted: Sequence[int]) -> list[int]:
+        """The table's own columns that are, or hold, the wanted ones."""
+        return [at if at < len(self.inner.names) else self.keys[at - len(self.inner.names)][0] for at in wanted]
+
     def batches(self, wanted: Sequence[int] | None = None) -> Iterator[Batch]:
-        width = len(self.inner.names)
-        own = None if wanted is None else [at if at < width else self.keys[at - width][0] for at in wanted]
-        return self.inner.batches(own)
+        return self.inner.batches(None if wanted is None else self.parents(wanted))

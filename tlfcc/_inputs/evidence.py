@@ -91,7 +91,7 @@ def check_shape(rows: Predictions, labels: Array) -> None:
         + f". If it is {which} class's probability, name that class with positive=, or --positive" * bool(trend)
     )
 
-# %% ../../nbs/inputs/evidence.ipynb #bbf7227b
+# %% ../../nbs/inputs/evidence.ipynb #f257d48c
 MOST_MOVED = 1000  # classes
 
 
@@ -131,7 +131,7 @@ def better_order(predicted: Array, probs: Array | None, labels: Array, n_classes
         order = _best_order(predicted[seen], labels[seen], n_classes)
         new, old = order[predicted[held]] == labels[held], predicted[held] == labels[held]
         wins, losses = wins + int(np.sum(new & ~old)), losses + int(np.sum(old & ~new))
-        by_chance += len(new) * chosen @ (shares[order] - shares)
+        by_chance += float(len(new) * chosen @ (shares[order] - shares))
     telling = wins - losses - by_chance > TELLING * np.sqrt(2 * (wins + losses))
     return _best_order(predicted, labels, n_classes) if telling and wins > 2 * losses else None
 
