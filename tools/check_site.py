@@ -1,15 +1,17 @@
 """Check the site that `nbdev-docs` wrote to _docs. Needs Chromium or Chrome on PATH.
 
 It fails on a dead link or anchor, on anything that a page would load from the network, on a formula that does not
-parse or that is cut off on a phone, on a page that is wider than a phone, and on a search that misses.
+parse or that is cut off on a phone, on a page that is wider than a phone, on a table or a plot that cannot be read
+there, and on a search that misses.
 """
 
 import os
+import re
 import shutil
 import sys
 from contextlib import contextmanager
 from html.parser import HTMLParser
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from playwright.sync_api import sync_playwright
 
@@ -37,6 +39,17 @@ PAGE_PROBLEMS = """() => {
     } else if (box && box.scrollWidth > box.clientWidth + 2 && formula.offsetWidth > box.clientWidth - 2) {
       problems.push(`${box.scrollWidth} px in ${box.clientWidth} px, so break the formula: ${tex}`);
     }
+  }
+  for (const cell of document.querySelectorAll("main :is(td, th)")) {
+    if (cell.matches(".row-name") && cell.scrollWidth > cell.clientWidth + 2) {
+      problems.push(`the name overprints the next cell: ${cell.textContent.slice(0, 70)}`);
+    }
+  }
+  for (const cell of document.querySelectorAll("main .table-box.more thead th:not(.row-name, .gathered)")) {
+    if (/^method$/i.test(cell.textContent.trim())) problems.push("a table's method names scroll out of view");
+  }
+  for (const plot of document.querySelectorAll("main img")) {
+    if (plot.width && plot.width < 0.6 * plot.naturalWidth) problems.push(`a plot shrinks to ${plot.width} px`);
   }
   const width = document.documentElement.scrollWidth;
   return width > innerWidth ? [...problems, `the page is ${width} px wide`] : problems;
@@ -79,17 +92,25 @@ def link_problems(site):
     return problems
 
 
-def search_problems(tab):
-    """Queries, typed into the search box, that miss their page."""
-    for query, wanted in SEARCHES.items():
-        tab.reload()
-        tab.locator("#quarto-search input").fill(query)
-        for _ in range(120):  # the index loads meanwhile, and until then the list is empty
-            if hits := tab.locator("a.search-result-link").evaluate_all("links => links.map(link => link.href)")[:5]:
+def search_problems(tab, site):
+    """Queries, typed into the search box, that miss their page. Every flag must find the command line's."""
+    usage = (site / "reference/cli.html").read_text(encoding="utf-8").partition("<main")[2].partition("</main")[0]
+    flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", usage))
+    fetches, box = [], tab.locator("#quarto-search input")
+    tab.on("request", lambda request: fetches.append(request) if request.url.endswith("search.json") else None)
+    box.press_sequentially("calibrate")
+    for query, wanted in (SEARCHES | dict.fromkeys(sorted(flags), "reference/cli.html")).items():
+        box.fill(query)
+        links = tab.locator("a.search-result-link")
+        for _ in range(300):  # a hit's address holds its query; the index loads before the first
+            hits = links.evaluate_all("links => links.map(link => link.href)")[:5]
+            if hits and parse_qs(urlsplit(hits[0]).query).get("q") == [query]:
                 break
-            tab.wait_for_timeout(500)
+            tab.wait_for_timeout(100)
         if not any(wanted in hit for hit in hits):
             yield f"search: {query!r} gives {[hit.split('/', 3)[3] for hit in hits]}, with no {wanted}"
+    if len(fetches) != 1:
+        yield f"search: the index was fetched {len(fetches)} times"
 
 
 @contextmanager
@@ -115,7 +136,7 @@ def browser_problems(site, program):
             problems += [f"{name}: {problem}" for problem in tab.evaluate(PAGE_PROBLEMS)]
         tab.set_viewport_size({"width": 1400, "height": 900})
         tab.goto(f"{url}/index.html")
-        problems += search_problems(tab)
+        problems += search_problems(tab, site)
     return problems
 
 
