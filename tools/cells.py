@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 
 import nbformat
+from fastcore.nbio import mk_cell
 
 ROOT = Path(__file__).resolve().parent.parent
 NBS = ROOT / "nbs"
-DIRECTIVE = re.compile(r"#\| *([\w-]+):? *(.*)\n?")
-DIRECTIVES = re.compile(rf"\s*(?:{DIRECTIVE.pattern})*")
 FENCE = re.compile(r"(^ *```.*?^ *```)", re.MULTILINE | re.DOTALL)
 
 
@@ -25,12 +24,13 @@ def notebooks():
 
 def directives(cell):
     """The `#| name: value` lines at the top of a cell."""
-    return dict(DIRECTIVE.findall(DIRECTIVES.match(cell.source)[0]))
+    return mk_cell(cell.source).directives
 
 
 def body(cell):
     """A cell's source without its directives."""
-    return cell.source[DIRECTIVES.match(cell.source).end() :].strip("\n")
+    (bare := mk_cell(cell.source)).remove_directives()
+    return bare.source.strip("\n")
 
 
 def is_hidden(cell):

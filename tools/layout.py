@@ -21,8 +21,7 @@ def mirror_problems(books):
             if (mirror := "/".join(part.strip("_") for part in module.split(".")) + ".ipynb") != path:
                 problems.append(f"nbs/{path} exports tlfcc.{module}, so it belongs at nbs/{mirror}")
     modules = {path for path in (ROOT / "tlfcc").rglob("*.py") if path.stem not in ("__init__", "_modidx")}
-    problems += [f"{path.relative_to(ROOT)} has no notebook" for path in sorted(modules - exported)]
-    return problems + [f"{path.relative_to(ROOT)} is missing: run nbdev-export" for path in sorted(exported - modules)]
+    return problems + [f"{path.relative_to(ROOT)} has no notebook" for path in sorted(modules - exported)]
 
 
 def page_problems(books):

@@ -1,6 +1,5 @@
 """The nbdev processor that turns a notebook into its page. Nothing is run: a page shows the stored outputs."""
 
-import base64
 import functools
 import inspect
 import json
@@ -71,28 +70,12 @@ def exported_cells(cell, path):
     return [*cells, code_cell(cell, **{"code-fold": "true", "code-summary": json.dumps(label, ensure_ascii=False)})]
 
 
-def store_pictures(cells):
-    """Move the home page's plots to nbs/images, where the README finds them too."""
-    plots = [
-        (cell, output) for cell in cells for output in cell.get("outputs", []) if "image/png" in output.get("data", {})
-    ]
-    for number, (cell, output) in enumerate(plots, 1):
-        name, picture = f"images/readme-{number}.png", base64.b64decode(output["data"]["image/png"])
-        for path in (NBS / name, ROOT / "_proc" / name):
-            if not path.exists() or path.read_bytes() != picture:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(picture)
-        description = directives(cell).get("fig-alt", "").strip("\"'")
-        output["data"] = {"text/markdown": f"![{description}]({name}){{.lightbox}}\\\n"}  # with the break, no caption
-
-
 class Page(Processor):
     """Gives a notebook its title, its cards and its links to the reference."""
 
     def end(self):
         path = Path(self.nb.path_).resolve().relative_to(NBS).as_posix()
         if is_home := path == "index.ipynb":  # every build has this page
-            store_pictures([cell for cell in self.nb.cells if not is_hidden(cell)])
             # Quarto reads this file, and then runs tools/prerender.py with the Python that nbdev runs in.
             (ROOT / "_proc/_environment").write_text(f"QUARTO_PYTHON='{sys.executable}'\n", encoding="utf-8")
         title, description, rest = heading(self.nb)

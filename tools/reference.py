@@ -12,16 +12,15 @@ import ast
 import functools
 import importlib
 import inspect
-import io
 import re
 import subprocess
 import sys
 import textwrap
-import tokenize
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from fastcore.docments import docments
 
 from tools.cells import ROOT, defined_names, directives, heading, is_exported, notebooks
 from tools.examples import examples
@@ -51,25 +50,14 @@ class Source:
 
     def __init__(self, thing):
         text = textwrap.dedent(inspect.getsource(thing))
-        self.node = ast.parse(text).body[0]
-        tokens = tokenize.generate_tokens(io.StringIO(text).readline)
-        self.comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}
-
-    def comment(self, first, last):
-        """The comment at the end of these lines, or else the comment lines directly above them."""
-        found = [self.comments[line] for line in range(first, last + 1) if line in self.comments]
-        while not found or found[0].line.lstrip().startswith("#"):
-            first -= 1
-            if first not in self.comments or not self.comments[first].line.lstrip().startswith("#"):
-                break
-            found.insert(0, self.comments[first])
-        text = " ".join(token.string.lstrip("#: ") for token in found)
-        return re.sub(r"(type: ignore\S*|noqa\b(: \w+)?)[ #]*", "", text).strip()
+        self.node, self.lines = ast.parse(text).body[0], text.splitlines()
+        self.comments = {} if inspect.isclass(thing) else docments(thing, args_kwargs=True)
 
     def describe(self, name, node, default):
-        comment = self.comment(node.lineno, (default or node).end_lineno)
+        """A parameter with the comment that nbdev finds for it, or a field with the one that ends its last line."""
+        comment = self.comments.get(name.lstrip("*")) or self.lines[node.end_lineno - 1].partition("  # ")[2]
         annotation = ast.unparse(node.annotation).strip("'") if node.annotation else ""
-        return Parameter(name, annotation, ast.unparse(default) if default else "", comment)
+        return Parameter(name, annotation, ast.unparse(default) if default else "", " ".join(comment.split()))
 
     def parameters(self):
         """A function's parameters, with a bare `*` before the keyword-only ones; or a class's annotated fields."""

@@ -1,4 +1,4 @@
--- The README is the home page as seen from the top of the repository, so its links and pictures lead into nbs/.
+-- The README is the home page as seen from the top of the repository, so its links lead into nbs/.
 if not quarto.doc.is_format("gfm") then
   return {}
 end
@@ -15,10 +15,9 @@ function Link(link)
   return link
 end
 
+-- Quarto would write a picture that has a description as HTML.
 function Image(image)
-  image.src = in_repository(image.src)
-  image.attr = pandoc.Attr()
-  return image
+  return pandoc.Image(image.attributes["fig-alt"] or image.caption, image.src)
 end
 
 function Pandoc(document)
