@@ -13,7 +13,6 @@ extras = {name: settings[f"{name}_requirements"].split() for name in ("train", "
 extras["dev"] += extras["train"] + extras["dask"]
 
 setup(
-    version=settings["version"],
     description=settings["description"],
     keywords=settings["keywords"].split(),
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),

@@ -14,6 +14,7 @@ from tlfcc._calibrator.selection import Rule
 from tlfcc._base.portable import _blank as _blank
 from tlfcc._calibrator.legacy import register_old_paths as _register_old_paths
 
+__version__ = "0.2.0"
 __all__ = [
     "TLFCC",
     "AssumptionCheck",
