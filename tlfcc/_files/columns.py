@@ -7,13 +7,13 @@ __all__ = ['USUAL_NAMES', 'TOOL_NAMES', 'FRACTION', 'HEADER_ROWS', 'FileOptions'
            'header_height', 'find_header', 'MissingColumn', 'column_named', 'is_numbered', 'class_parts',
            'named_class_columns']
 
-# %% ../../nbs/files/columns.ipynb #617bff75
+# %% ../../nbs/files/columns.ipynb #abe87af6
+import fnmatch
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -89,18 +89,16 @@ def class_in(name: str) -> str:
     prefix = SCORE_PREFIX.match(name)
     return tidy(name[prefix.end() :]) if prefix and fold(name) not in ("p_value", ".pred_class") else ""
 
-# %% ../../nbs/files/columns.ipynb #3ac16285
+# %% ../../nbs/files/columns.ipynb #9b050491
 def known_names(cells: Sequence[str], options: FileOptions) -> list[int]:
     """The positions of the cells that look like the name of a column that we use."""
     flags = [options.label_column, options.predicted_column, options.confidence_column, options.score_column]
     wanted = {fold(name) for name in [*flags, *(options.class_columns or ())] if name}
     patterns = [name for name in wanted if "*" in name and name != "*"]
     wanted = {name for name in wanted if not name.isdigit()}.union(*USUAL_NAMES.values())
-    return [
-        position
-        for position, name in enumerate(map(fold, cells))
-        if name in wanted or (class_in(name) and "_" in name) or any(fnmatchcase(name, each) for each in patterns)
-    ]
+    names = list(map(fold, cells))
+    wanted.update(*(fnmatch.filter(names, pattern) for pattern in patterns))
+    return [at for at, name in enumerate(names) if name in wanted or ("_" in name and class_in(name))]
 
 
 class Header(NamedTuple):
@@ -148,7 +146,7 @@ def find_header(rows: Sequence[Sequence[str]], options: FileOptions) -> Header:
         at = next((at for at, row in enumerate(filled) if usual and len(row) >= max(usual[0][0] - 1, 1)), 0)
     return Header(at, header_height(rows[at:], known[at]), known[at])
 
-# %% ../../nbs/files/columns.ipynb #482e6237
+# %% ../../nbs/files/columns.ipynb #001f9696
 class MissingColumn(ValueError):
     """A flag names a column that the file lacks."""
 
@@ -156,8 +154,7 @@ class MissingColumn(ValueError):
 def column_named(names: Sequence[str], name: str) -> int:
     """The position of the one column that a user means by `name`."""
     for form in (tidy, fold):
-        found = [position for position, each in enumerate(names) if form(each) == form(name)]
-        if len(found) == 1:
+        if len(found := [position for position, each in enumerate(names) if form(each) == form(name)]) == 1:
             return found[0]
     kind, problem = (ValueError, "more than one column") if found else (MissingColumn, "no column")
     raise kind(f"{problem} is named {name!r}; the columns are {show(names, 12)}")

@@ -6,7 +6,7 @@
 __all__ = ['GROUPED', 'CHUNK', 'OPEN_QUOTE', 'Top', 'split_top', 'sniff', 'decimal_mark', 'unquoted', 'swallows_rows', 'parse',
            'CsvTable', 'is_tsv', 'cells', 'write_csv']
 
-# %% ../../nbs/files/csv.ipynb #bfada279
+# %% ../../nbs/files/csv.ipynb #6ea538a8
 import csv
 import re
 from collections import Counter
@@ -23,10 +23,10 @@ import pyarrow.csv
 from .._base.warning import warn
 from .columns import FRACTION, HEADER_ROWS, FileOptions, Header, find_header
 from .table import MAX_LINE, Batch, Pieces, Table, as_text, output_columns
-from .text import create_text, scan_text
+from .text import TextFile, create_text
 from .._inputs.spelling import FORMULA
 
-# %% ../../nbs/files/csv.ipynb #d305667e
+# %% ../../nbs/files/csv.ipynb #b6ef4f80
 GROUPED = r"[+-]?[1-9]\d{0,2}([MARK]\d{3})+"  # a number whose mark may separate thousands
 
 
@@ -45,9 +45,7 @@ class Top(NamedTuple):
 
 def split_top(lines: list[str], separator: str, options: FileOptions) -> Top:
     csv.field_size_limit(2 * MAX_LINE)
-    reader = csv.reader(
-        map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
-    )
+    reader = csv.reader(map(str.strip if separator == " " else str, lines), delimiter=separator, skipinitialspace=True)
     rows, ends = zip(*((row, reader.line_num) for row in reader))
     header, starts = find_header(rows, options), [1, *(end + 1 for end in ends)]
     body = [row for row in rows[header.at + header.height :] if "".join(row).strip()]
@@ -71,7 +69,7 @@ def decimal_mark(top: Top) -> str:
     marks = "".join(mark for mark in ".," if mark in telling)
     return marks if len(marks) == 1 else "?" * (bool(marks) or top.separator == ";")
 
-# %% ../../nbs/files/csv.ipynb #84dc2fcf
+# %% ../../nbs/files/csv.ipynb #e1db5321
 CHUNK = 2**22  # characters
 OPEN_QUOTE = 'a quote (") opens a cell and does not close it'
 
@@ -94,27 +92,22 @@ def swallows_rows(cells: list[str], separator: str) -> bool:
 def parse(text: str, separator: str, width: int, quotes: bool) -> tuple[list[pa.Array], list[Any]]:
     """The columns of the rows that have this width, and the other rows. An empty line is added, and gives a row."""
     data, names, odd = text.encode() + b"\n" * (2 - text.endswith("\n")), list(map(str, range(width))), list[Any]()
-
-    def set_aside(row: Any) -> str:
-        odd.append(row)
-        return "skip"
-
     reading = pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
     parsing = pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quotes and '"', newlines_in_values=True)
-    parsing.ignore_empty_lines, parsing.invalid_row_handler = False, set_aside
+    parsing.ignore_empty_lines, parsing.invalid_row_handler = False, lambda row: odd.append(row) or "skip"  # type: ignore
     types = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), null_values=[""])
     types.strings_can_be_null, types.quoted_strings_can_be_null = width == 1, False  # a lone "" is a row
     table = pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, types)
     return [column.combine_chunks() for column in table.columns], odd
 
-# %% ../../nbs/files/csv.ipynb #39229595
+# %% ../../nbs/files/csv.ipynb #ad23099d
 class CsvTable(Table):
     """A CSV or TSV file. Every column is text."""
 
     unit = "line"
 
     def __init__(self, path: Path, options: FileOptions) -> None:
-        self.text = scan_text(path, options.encoding)
+        self.text = TextFile(path, options.encoding)
         with self.text.open() as file:
             lines = file.readlines(CHUNK)[: HEADER_ROWS + 10]
         if not "".join(lines).strip():
@@ -142,14 +135,12 @@ class CsvTable(Table):
                 # The chunk may end inside a cell of several lines, which an odd number of quotes would close.
                 doubt = self.top.separator == "\t" and (last or text).count('"') % 2
                 while doubt or not isinstance(found := self._read(text, line), tuple):
-                    more = []
-                    for each in islice(file, 100_000):
-                        more.append(each)
-                        if each.count('"') % 2:
-                            break
+                    more = each = file.readline()
+                    while each and each.count('"') % 2 == 0 and len(more) < MAX_LINE:
+                        more += (each := file.readline())
                     if not doubt and (not more or len(text) > size + MAX_LINE):
                         raise self.error(found, OPEN_QUOTE)
-                    text, doubt = text + "".join(more), False
+                    text, doubt = text + more, False
                 batch, line = found
                 if len(batch):
                     yield batch
@@ -157,8 +148,9 @@ class CsvTable(Table):
     def _read(self, text: str, first: int) -> Any:
         """A chunk's rows that are not blank, and the next line; or only the line of a last row that is still open."""
         separator, quotes = self.top.separator, '"' in text
-        if separator == " ":
-            text = re.sub(r'(?m)("[^"]*")|^ +| +(?=\r?$)|( ) +', r"\1\2", text)
+        if separator == " " or (self.spaced and quotes):  # Arrow would take padding for cells, or miss a quote after it
+            ends = "^ +| +(?=\r?$)|" * (separator == " ")
+            text = re.sub(f'(?m)("[^"]*")|{ends}([{separator}]) +', r"\1\2", text)
         literal = quotes and separator == "\t" and self.width > 1
         columns, odd = parse(text, separator, self.width, not literal)
         if literal and any(row.text.strip('\t "') for row in odd):
@@ -178,10 +170,9 @@ class CsvTable(Table):
         for row in np.flatnonzero(heights[places] > 1):
             if swallows_rows([column[row].as_py() for column in columns], separator):
                 raise self.error(lines[places[row]], OPEN_QUOTE)
-        columns = [pc.ascii_ltrim(column, " ") for column in columns] if self.spaced else columns
-        columns = list(map(unquoted, columns)) if literal or (self.spaced and quotes) else columns
-        batch = Batch({at: column[:-1] for at, column in enumerate(columns)}, lines[places[:-1]])
-        return self._without_blanks(batch), lines[-1]
+        columns = [pc.ascii_ltrim(column, " ") for column in columns] if self.spaced and not quotes else columns
+        columns = [unquoted(column[:-1]) if literal else column[:-1] for column in columns]
+        return self._without_blanks(Batch(dict(enumerate(columns)), lines[places[:-1]])), lines[-1]
 
     def _without_blanks(self, batch: Batch) -> Batch:
         """The rows that hold something, less the empty cells past the header's."""
@@ -191,9 +182,7 @@ class CsvTable(Table):
                 empty = pc.or_(pc.utf8_is_space(column), pc.and_(pc.equal(column, ""), self.width > 1))
                 blank &= (empty := empty.fill_null(True).to_numpy(zero_copy_only=False))
             if at >= len(self.names) and batch.columns.pop(at) and not empty.all():
-                raise self.error(
-                    batch.lines[empty.argmin()], f"this row has more cells than the header's {len(self.names)}"
-                )
+                raise self.error(batch.lines[empty.argmin()], "this row has more cells than the header")
         return batch.filter(~blank) if blank.any() else batch
 
 

@@ -13,7 +13,7 @@ from .predictions import PredictionFile, positive_class, spelled
 from .._inputs.arrays import show
 from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/description.ipynb #656f7eb5
+# %% ../../nbs/files/description.ipynb #0c019fe7
 def shape(file: PredictionFile) -> str:
     """Which kind of scores a file gives."""
     layout = file.layout
@@ -45,14 +45,13 @@ def describe(file: PredictionFile, classes: Array, kept: Array | None = None) ->
         "class_scores": f"each class's {unit} in {show(scores, 3)}",
     }[kind := shape(file)]
     skipped = 0 if kept is None else int(len(kept) - kept.sum())
+    lack = "no label or no score" if options.skip_unscored else "no label"
     parts = [
         label is not None and f"labels in {label!r}",
         predicted is not None and f"predicted classes in {predicted!r}",
         what + f" for the classes in {show(ranks, 3)}" * bool(ranks),
         options.threshold is not None and not layout.top_label and f"positive from {options.threshold:g} up",
-        kept is not None
-        and skipped
-        and f"{skipped:,} of {len(kept):,} rows skipped, with no label{' or no score' * bool(options.skip_unscored)}",
+        kept is not None and skipped and f"{skipped:,} of {len(kept):,} rows skipped, with {lack}",
     ]
     record = {"shape": kind, "label": label, "predicted": predicted, "scores": scores, "ranks": ranks}
     return record | {"logits": layout.logits, "skipped_rows": skipped, "text": "; ".join(map(str, filter(None, parts)))}

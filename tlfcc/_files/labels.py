@@ -33,7 +33,7 @@ from .._inputs.marks import marker_keys
 from .._inputs.predictions import ENOUGH_ROWS, Predictions
 from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/labels.ipynb #4c359c36
+# %% ../../nbs/files/labels.ipynb #df8702b9
 ONE_HOT = re.compile(r"(?=.*[,\s])\[(0\.?0*[,\s]+)*1\.?0*([,\s]+0\.?0*)*\]")
 
 
@@ -61,11 +61,9 @@ def read_labels(table: Table, batch: Batch, position: int) -> Labels:
     """A batch's labels, which may be empty. One-hot rows give positions."""
     names = read_column(table, batch, position, partial(read_names, empty=""))
     predictions.check_class_count(table, len(names.categories))
-    column = batch.columns[position]
     if all(map(ONE_HOT.fullmatch, names.categories)):  # a list that a CSV file holds as text
-        names = read_column(table, batch, position, lambda cells: read_names(as_lists(cells)))
-        return Labels(names, True)
-    return Labels(names, is_vector(column.type) and len(column[0]) > 1)
+        return Labels(read_column(table, batch, position, lambda cells: read_names(as_lists(cells))), True)
+    return Labels(names, is_vector((column := batch.columns[position]).type) and len(column[0]) > 1)
 
 
 def join_labels(table: Table, parts: list[Labels]) -> Labels:

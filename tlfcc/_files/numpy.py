@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_arrays', 'to_arrow', 'ArrayTable', 'to_numpy', 'write_npz', 'write_npy']
 
-# %% ../../nbs/files/numpy.ipynb #c8581105
+# %% ../../nbs/files/numpy.ipynb #3683637d
 import tokenize
 import zipfile
 import zlib
@@ -17,20 +17,11 @@ import numpy as np
 import pyarrow as pa
 
 from .._base.types import Array
+from . import table as limits
 from .columns import FileOptions, known_names
-from tlfcc._files.table import (
-    MAX_ARRAYS,
-    Batch,
-    Pieces,
-    Table,
-    as_text,
-    batch_rows,
-    check_size,
-    is_vector,
-    output_columns,
-)
+from .table import Batch, Pieces, Table, as_text, is_vector, output_columns
 
-# %% ../../nbs/files/numpy.ipynb #10dd7bb5
+# %% ../../nbs/files/numpy.ipynb #b8779c0f
 def load_arrays(path: Path, name: str) -> dict[str, Array]:
     """The arrays in a file. One that has no name of its own is called `name`."""
     with path.open("rb") as file:
@@ -43,14 +34,12 @@ def load_arrays(path: Path, name: str) -> dict[str, Array]:
             return {field: array[field] for field in array.dtype.names} if array.dtype.names else {name: array}
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             size = sum(member.file_size for member in archive.zip.infolist())
-            arrays = {key: np.asarray(archive[key]) for key in archive.files if size <= MAX_ARRAYS}
+            arrays = {key: np.asarray(archive[key]) for key in archive.files if size <= limits.MAX_ARRAYS}
     except (ValueError, EOFError, MemoryError, tokenize.TokenError, zipfile.BadZipFile, zlib.error) as error:
-        if "object" in str(error).lower():
-            raise ValueError(
-                f"{path} holds pickled objects, which are never loaded; save text with dtype=str"
-            ) from None
-        raise ValueError(f"{path} is a damaged NumPy file: {error}") from error
-    check_size(path, size, MAX_ARRAYS)
+        pickled = "holds pickled objects, which are never loaded; save text with dtype=str"
+        problem = pickled if "object" in str(error).lower() else f"is a damaged NumPy file: {error}"
+        raise ValueError(f"{path} {problem}") from None
+    limits.check_size(path, size, limits.MAX_ARRAYS)
     return {name: arrays["arr_0"]} if list(arrays) == ["arr_0"] else arrays
 
 
@@ -65,7 +54,7 @@ def to_arrow(array: Array) -> pa.Array:
         return pa.nulls(len(array))
     return column if array.size == len(array) else pa.FixedSizeListArray.from_arrays(column, array.size // len(array))
 
-# %% ../../nbs/files/numpy.ipynb #5583ff31
+# %% ../../nbs/files/numpy.ipynb #0acc06c0
 class ArrayTable(Table):
     """An npy or npz file."""
 
@@ -87,7 +76,7 @@ class ArrayTable(Table):
 
     def batches(self, wanted: Sequence[int] | None = None) -> Iterator[Batch]:
         arrays = {at: self.arrays[name] for at, name in enumerate(self.names) if wanted is None or at in wanted}
-        step = batch_rows(sum(array[:1].size for array in arrays.values()))
+        step = limits.batch_rows(sum(array[:1].size for array in arrays.values()))
         for start in range(0, self.n_rows, step):
             columns = {position: to_arrow(array[start : start + step]) for position, array in arrays.items()}
             yield Batch(columns, range(start + 1, min(start + step, self.n_rows) + 1))

@@ -21,7 +21,7 @@ from pyarrow.fs import FileSelector, LocalFileSystem
 from .columns import FileOptions
 from .table import Batch, Pieces, Table, batch_rows, output_columns
 
-# %% ../../nbs/files/parquet.ipynb #7abb81c8
+# %% ../../nbs/files/parquet.ipynb #86cf55af
 def find_parts(path: Path) -> dict[Path, dict[str, Any]]:
     """A file, or the files of a folder, each with the values that its subfolders give it."""
     if not path.is_dir():
@@ -30,13 +30,8 @@ def find_parts(path: Path) -> dict[Path, dict[str, Any]]:
 
     if (path / "_delta_log").exists():
         raise ValueError(f"{path} is a Delta table, whose folder also holds deleted rows; export it as Parquet")
-    files = (
-        ds.FileSystemDatasetFactory(
-            LocalFileSystem(), FileSelector(str(path.resolve()), recursive=True), ds.ParquetFileFormat()
-        )
-        .finish(pa.schema([]))
-        .files
-    )
+    selector = FileSelector(str(path.resolve()), recursive=True)
+    files = ds.FileSystemDatasetFactory(LocalFileSystem(), selector, ds.ParquetFileFormat()).finish(pa.schema([])).files
     if not files:
         raise ValueError(f"{path} is a folder with no Parquet files in it")
     files.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))
@@ -73,10 +68,8 @@ def time_unit(path: Path) -> str:
 
 def named_range(schema: pa.Schema) -> dict[str, Any] | None:
     """A pandas index of evenly spaced ids, which is stored only in the metadata, if it has a name."""
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    return next(
-        (each for each in indexes if isinstance(each, dict) and each["name"] not in (None, *schema.names)), None
-    )
+    ranges = [each for each in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(each, dict)]
+    return next((each for each in ranges if each["name"] not in (None, *schema.names)), None)
 
 # %% ../../nbs/files/parquet.ipynb #96d36d3a
 class ParquetTable(Table):
@@ -125,7 +118,7 @@ class ParquetTable(Table):
                     yield Batch(columns, range(row, row + len(rows)))
                     row += len(rows)
 
-# %% ../../nbs/files/parquet.ipynb #c156084d
+# %% ../../nbs/files/parquet.ipynb #8fc0814e
 def repeats(column: pa.Array) -> bool:
     """Whether a dictionary is likely to make this column smaller."""
     sample = column[:20_000]
@@ -160,9 +153,7 @@ def write_parquet(path: Path, table: Table, pieces: Pieces) -> None:
                     pairs = zip(table.schema if table.path.is_file() else (), fields)
                     kept = [old if old.type == new.type else new for old, new in pairs]
                     schema, codec = pa.schema(kept + fields[len(kept) :], output_metadata(table)), table.codec
-                repeating = [name for name, column in zip(names, columns) if repeats(column)]
+                coded = [name for name, column in zip(names, columns) if repeats(column)]
                 file = stack.enter_context(pa.OSFile(str(path), "wb"))
-                writer = stack.enter_context(
-                    pq.ParquetWriter(file, schema, compression=codec, use_dictionary=repeating)
-                )
+                writer = stack.enter_context(pq.ParquetWriter(file, schema, compression=codec, use_dictionary=coded))
             writer.write_batch(pa.record_batch(columns, schema=schema))

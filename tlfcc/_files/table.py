@@ -4,14 +4,15 @@
 
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'MAX_COLUMNS', 'MAX_GROUPS', 'MAX_GROUP_CLASSES', 'MAX_LINE', 'MAX_UNPACKED', 'MAX_ARRAYS',
-           'MAX_EMPTY_CELLS', 'MAX_GZIP_RATIO', 'BATCH_CELLS', 'Pieces', 'check_size', 'check_width', 'check_filled',
-           'batch_rows', 'is_text', 'is_vector', 'Batch', 'Table', 'cell_text', 'column_from_values', 'python_values',
-           'as_text', 'output_columns']
+           'MAX_EMPTY_CELLS', 'MAX_GZIP_RATIO', 'BATCH_CELLS', 'Pieces', 'check_size', 'check_filled', 'batch_rows',
+           'is_text', 'is_vector', 'Batch', 'Table', 'cell_text', 'column_from_values', 'python_values', 'as_text',
+           'output_columns']
 
-# %% ../../nbs/files/table.ipynb #0fdbeb4f
+# %% ../../nbs/files/table.ipynb #5f78cb75
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,7 +23,7 @@ import pyarrow.compute as pc
 
 from .._base.types import Array
 
-# %% ../../nbs/files/table.ipynb #a113505f
+# %% ../../nbs/files/table.ipynb #b06389a4
 MAX_CLASSES = 50_000
 MAX_COLUMNS = 60_000
 MAX_GROUPS = 2_000
@@ -35,16 +36,10 @@ MAX_GZIP_RATIO = 200  # applies once a file has unpacked to MAX_UNPACKED
 BATCH_CELLS = 2**20
 
 
-def check_size(path: Path, size: int, limit: int = MAX_UNPACKED) -> None:
+def check_size(path: Path, size: int, limit: int) -> None:
     """Refuse a file that would have to be held in memory and is too large for that."""
     if size > limit:
         raise ValueError(f"{path} unpacks to more than the limit of {limit / 2**30:g} GiB; use Parquet or CSV")
-
-
-def check_width(path: Path, width: int) -> None:
-    """Refuse a file with too many columns."""
-    if width > MAX_COLUMNS:
-        raise ValueError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
 def check_filled(path: Path, cells: int, filled: int, cause: str) -> None:
@@ -57,7 +52,7 @@ def batch_rows(width: int) -> int:
     """How many rows of this many cells make a batch."""
     return max(BATCH_CELLS // max(width, 1), 256)
 
-# %% ../../nbs/files/table.ipynb #5715d7ff
+# %% ../../nbs/files/table.ipynb #90a0b055
 def is_text(kind: pa.DataType) -> bool:
     """Whether this is one of Arrow's string types."""
     return kind in (pa.string(), pa.large_string(), pa.string_view())
@@ -94,15 +89,15 @@ class Table:
     headerless = False  # the file has no header, so its columns are named 0, 1, 2 and so on
 
     def __init__(self, path: Path, names: list[str], n_rows: int, whole: Batch | None = None) -> None:
-        check_width(path, len(names))
+        if len(names) > MAX_COLUMNS:
+            raise ValueError(f"{path} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}")
         self.path, self.names, self.whole = path, names, whole
         self.n_rows = n_rows  # an upper bound for text files
 
     def batches(self, wanted: Sequence[int] | None = None) -> Iterator[Batch]:
         """The rows in order, with at least the columns at the `wanted` positions (by default all)."""
         assert self.whole is not None
-        whole = self.whole
-        step = batch_rows(len(self.names))
+        whole, step = self.whole, batch_rows(len(self.names))
         for start in range(0, len(whole), step):
             rows = slice(start, start + step)
             columns = {position: column[rows] for position, column in whole.columns.items()}
@@ -115,11 +110,10 @@ class Table:
 
 Pieces: TypeAlias = Iterable[tuple[Batch, dict[str, pa.Array]]]  # what writers take: batches with their new columns
 
-# %% ../../nbs/files/table.ipynb #33b91fc0
+# %% ../../nbs/files/table.ipynb #235026dc
 def cell_text(value: Any) -> str | None:
     """One value as a text file would hold it."""
-    if isinstance(value, list | dict):
-        value = json.dumps(value, ensure_ascii=False, default=str)
+    value = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return None if value is None else str(value).encode(errors="backslashreplace").decode()  # half an emoji
@@ -131,10 +125,8 @@ def column_from_values(values: Sequence[Any]) -> pa.Array:
     if kinds == {list} and any(isinstance(item, dict | list) for row in values for item in (row or ())[:1]):
         kinds = set()  # Arrow would give every object every other's keys
     if kinds == {int, float} or (len(kinds) == 1 and dict not in kinds):
-        try:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
             return pa.array(values)
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            pass
     return pa.array([cell_text(value) for value in values], pa.string())
 
 
@@ -157,16 +149,14 @@ def as_text(column: pa.Array) -> pa.Array:
         return column.cast(pa.string()).fill_null("")
     return pa.array([cell_text(value) or "" for value in python_values(column)], pa.string())
 
-# %% ../../nbs/files/table.ipynb #cbe83b94
+# %% ../../nbs/files/table.ipynb #d081b299
 def output_columns(
     table: Table, batch: Batch, added: dict[str, pa.Array], *, flat: bool, typed: bool
 ) -> tuple[list[str], list[pa.Array]]:
     """The names and columns of one batch of output."""
     names, columns = [], []
     for position, name in enumerate(table.names):
-        column = batch.columns[position]
-        if typed and position in batch.numbers:
-            column = pa.array(batch.numbers[position])
+        column = pa.array(batch.numbers[position]) if typed and position in batch.numbers else batch.columns[position]
         if flat and pa.types.is_fixed_size_list(column.type):
             suffixes = table.classes if len(table.classes or ()) == column.type.list_size else None
             names += [f"{name}_{suffix}" for suffix in suffixes or range(column.type.list_size)]

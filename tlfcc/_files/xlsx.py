@@ -7,7 +7,7 @@ __all__ = ['Rows', 'MAX_SPAN', 'EMPTY', 'MOST_GAPS', 'SHEET_ROWS', 'SHEET_COLUMN
            'open_workbook', 'sheet_rows', 'texts', 'read_sheet', 'choose_sheet', 'plain_value', 'SheetTable',
            'sheet_cell', 'write_xlsx']
 
-# %% ../../nbs/files/xlsx.ipynb #228990cf
+# %% ../../nbs/files/xlsx.ipynb #756fbb61
 import datetime
 import math
 import re
@@ -25,22 +25,12 @@ from openpyxl.cell.text import Text
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.functions import fromstring
 
+from . import table as limits
 from .columns import HEADER_ROWS, FileOptions, find_header
-from tlfcc._files.table import (
-    MAX_UNPACKED,
-    Batch,
-    Pieces,
-    Table,
-    cell_text,
-    check_filled,
-    check_size,
-    column_from_values,
-    output_columns,
-    python_values,
-)
+from .table import Batch, Pieces, Table, cell_text, column_from_values, output_columns, python_values
 from .._inputs.arrays import show
 
-# %% ../../nbs/files/xlsx.ipynb #21a02092
+# %% ../../nbs/files/xlsx.ipynb #c9599c4f
 class Cell(NamedTuple):
     value: Any
     number_format: str | None = None
@@ -54,7 +44,7 @@ def open_workbook(path: Path, computed: bool) -> Iterator[openpyxl.Workbook]:
         try:
             archive = zipfile.ZipFile(file)
             size = sum(member.file_size for member in archive.infolist())
-            if size <= MAX_UNPACKED:
+            if size <= limits.MAX_UNPACKED:
                 with closing(openpyxl.load_workbook(file, read_only=True, data_only=computed)) as workbook:
                     # openpyxl half unescapes these, so that a literal _x0020_ could not be told from a space.
                     if "xl/sharedStrings.xml" in archive.namelist() and workbook.worksheets:
@@ -63,7 +53,7 @@ def open_workbook(path: Path, computed: bool) -> Iterator[openpyxl.Workbook]:
                     yield workbook
         except Exception as error:  # damage surfaces as errors of zip, zlib, XML and many of openpyxl's own
             raise ValueError(f"{path} cannot be read as an xlsx workbook: {error}") from error
-    check_size(path, size, MAX_UNPACKED)
+    limits.check_size(path, size, limits.MAX_UNPACKED)
 
 
 Rows: TypeAlias = dict[int, dict[int, Cell]]  # by row number from 1, then by column from 0
@@ -100,21 +90,18 @@ def read_sheet(path: Path, title: str) -> Rows:
         rows = {number: row | computed.get(number, {}) for number, row in rows.items()}
     return {number: row for number, row in rows.items() if "".join(texts(row)).strip()}
 
-# %% ../../nbs/files/xlsx.ipynb #1278cfd8
+# %% ../../nbs/files/xlsx.ipynb #8f054bcd
 EMPTY, MOST_GAPS = Cell(None), 100  # empty columns inside a table are kept, up to this many
 
 
 def choose_sheet(path: Path, options: FileOptions) -> str:
     """The title of the sheet that holds the predictions."""
     with open_workbook(path, computed=True) as workbook:
-        heads = {
-            sheet.title: list(map(texts, sheet_rows(sheet, HEADER_ROWS).values())) for sheet in workbook.worksheets
-        }
-    if options.sheet is not None:
-        if options.sheet not in heads:
-            raise ValueError(f"{path} has no sheet {options.sheet!r}; its sheets are {show(heads)}")
-        return options.sheet
-    known = {title: find_header(rows, options).known for title, rows in heads.items() if any(map(any, rows))}
+        heads = {each.title: [*map(texts, sheet_rows(each, HEADER_ROWS).values())] for each in workbook.worksheets}
+    if options.sheet not in (None, *heads):
+        raise ValueError(f"{path} has no sheet {options.sheet!r}; its sheets are {show(heads)}")
+    titles = [x for x in heads if options.sheet in (None, x) and "".join(map("".join, heads[x])).strip()]
+    known = {title: find_header(heads[title], options).known for title in titles}
     best = [title for title in known if known[title] >= min(max(known.values()), 2)]
     if len(best) > 1:
         raise ValueError(f"{path}: the sheets {show(best)} could each hold the predictions; choose with --sheet")
@@ -135,49 +122,37 @@ class SheetTable(Table):
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.title = choose_sheet(path, options)
         rows = read_sheet(path, self.title)
-        if not rows:
-            raise ValueError(f"{path} is empty")
         header = find_header([texts(row) for row in islice(rows.values(), HEADER_ROWS)], options)
         header.report(path)
         rows = dict(islice(rows.items(), header.at, None))
         used = sorted(set().union(*rows.values()))
         if used[-1] - used[0] < len(used) + MOST_GAPS:
             used = list(range(used[0], used[-1] + 1))
-        check_filled(path, len(rows) * len(used), sum(map(len, rows.values())), "delete the stray cells")
+        limits.check_filled(path, len(rows) * len(used), sum(map(len, rows.values())), "delete the stray cells")
         body = [[row.get(at, EMPTY) for at in used] for row in rows.values()]
-        names = [cell_text(cell.value) or "" for cell in body[0]]
+        names = [cell_text(cell.value if header.height else at) or "" for at, cell in enumerate(body[0])]
         self.headerless, body = not header.height, body[header.height :]
-        names = list(map(str, range(len(used)))) if self.headerless else names
         columns = {at: column_from_values([plain_value(row[at]) for row in body]) for at in range(len(used))}
         super().__init__(path, names, len(body), Batch(columns, list(rows)[len(rows) - len(body) :], body))
 
-# %% ../../nbs/files/xlsx.ipynb #4d028ae7
+# %% ../../nbs/files/xlsx.ipynb #054ddfd4
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")  # in xlsx, _x0020_ is a space
 
 
 def sheet_cell(sheet: Any, cell: Cell) -> WriteOnlyCell:
     """An openpyxl cell that holds exactly this value."""
-    value = cell.value
+    value, kind = cell.value, None
+    is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    is_time = is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900
     if isinstance(value, float) and math.isfinite(value):
-        written = WriteOnlyCell(sheet, repr(value))  # openpyxl itself would drop the last digit
-        written.data_type = "n"
-    elif (
-        value is None
-        or (isinstance(value, int) and abs(value) < 10**15)
-        or (
-            isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-            and not getattr(value, "tzinfo", None)
-            and getattr(value, "year", 1900) >= 1900
-        )
-    ):
-        written = WriteOnlyCell(sheet, value)
-    else:
-        text = ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value) or "")
-        if len(text) > CELL_CHARACTERS:
-            raise ValueError(f"xlsx cannot hold {text[:40]!r}, which is too long; write CSV")
-        written = WriteOnlyCell(sheet, text)
-        written.data_type = "s"
+        value, kind = repr(value), "n"  # openpyxl itself would drop the last digit
+    elif not (value is None or is_time or (isinstance(value, int) and abs(value) < 10**15)):
+        value, kind = ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value) or ""), "s"
+        if len(value) > CELL_CHARACTERS:
+            raise ValueError(f"xlsx cannot hold {value[:40]!r}, which is too long; write CSV")
+    written = WriteOnlyCell(sheet, value)
+    written.data_type = kind or written.data_type
     if cell.number_format not in (None, "General"):
         written.number_format = cell.number_format
     return written
