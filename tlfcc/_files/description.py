@@ -13,7 +13,7 @@ from .predictions import PredictionFile, positive_class, spelled
 from .._inputs.arrays import show
 from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/description.ipynb #0c019fe7
+# %% ../../nbs/files/description.ipynb #35d603e3
 def shape(file: PredictionFile) -> str:
     """Which kind of scores a file gives."""
     layout = file.layout
@@ -26,7 +26,8 @@ def source_columns(file: PredictionFile) -> dict[str, str]:
     """The names in a source that help to read a target with the same names."""
     layout, role = file.layout, {"confidence": "confidence", "one_score": "score"}.get(shape(file))
     columns = {"label": layout.label, "predicted": layout.predicted} | ({role: layout.scores[0]} if role else {})
-    columns["ranks"] = next(iter(layout.ranks), None)
+    high = layout.lone and file.clues.is_high(layout.scores[0])
+    columns |= {"ranks": next(iter(layout.ranks), None), "high": layout.scores[0] if high else None}
     return {role: file.table.names[at] for role, at in columns.items() if at is not None}
 
 

@@ -115,7 +115,7 @@ def one_for_each_row(file: PredictionFile, table: Table, labels: Labels, n_rows:
         raise ValueError(f"{table.path} has {len(names):,} labels, but there are {n_rows:,} rows of predictions")
     return labels
 
-# %% ../../nbs/files/labels.ipynb #58709575
+# %% ../../nbs/files/labels.ipynb #9aeb293a
 def labelled_mask(file: PredictionFile, cells: Cells, names: pd.Categorical) -> Array:
     """Which rows have a label."""
     keys, given = list(map(name_key, names.categories)), {name_key(class_name(x)) for x in file.options.no_label or ()}
@@ -128,18 +128,13 @@ def labelled_mask(file: PredictionFile, cells: Cells, names: pd.Categorical) -> 
         raise ValueError(f"{file.table.path}: none of its {len(kept):,} rows has a label")
     if not kept.all():
         first = int(kept.argmin())
-        mark = (
-            f", labelled {names[first]!r}. If that is a class, list all classes in --classes"
-            if names[first] and not given
-            else ""
-        )
-        warn(
-            f"{file.table.path}: skipped {len(kept) - kept.sum():,} of {len(kept):,} rows that have no label; "
-            f"the first is {file.table.unit} {cells.lines[first]}{mark}"
-        )
+        where = f"{file.table.unit} {cells.lines[first]}" + f", labelled {names[first]!r}" * bool(names[first])
+        advice = ". If that is a class, list all classes in --classes" * (bool(names[first]) and not given)
+        count = f"{len(kept) - kept.sum():,} of {len(kept):,} rows"
+        warn(f"{file.table.path}: skipped {count} that have no label; the first is {where}{advice}")
     return kept
 
-# %% ../../nbs/files/labels.ipynb #181abf78
+# %% ../../nbs/files/labels.ipynb #2e3f2294
 def match_labels(file: PredictionFile, cells: Cells, labels: Labels) -> tuple[Predictions, Array]:
     """Predictions, and labels that are spelled like their classes."""
     names, seen = labels.names, list(labels.names.categories)
@@ -153,7 +148,7 @@ def match_labels(file: PredictionFile, cells: Cells, labels: Labels) -> tuple[Pr
         try:
             classes = find_classes(rows, np.array(typed(seen))[names.codes], typed(seen), width).names.tolist()
         except ValueError as error:
-            raise ValueError(f"{file.table.path}: {error}") from None
+            raise ValueError(f"{file.table.path}: {error}; a mark for no label goes in --no-label") from None
     rows = predictions.to_predictions(file, cells, classes)
     if rows.classes is None:
         known = sorted({*classes, *map(class_name, pd.unique(rows.predicted))})

@@ -26,7 +26,7 @@ from .._inputs.evidence import correlation
 from .._inputs.marks import is_marker, undoubted
 from .._inputs.spelling import class_name, flag, tidy
 
-# %% ../../nbs/files/sample.ipynb #9c2e6831
+# %% ../../nbs/files/sample.ipynb #929d35e9
 SAMPLE_ROWS = 5000
 
 
@@ -109,6 +109,12 @@ class Clues:
         """Whether a column holds fractions that lie in [0, 1]."""
         numbers = self.numbers(at) if self.classes(at) is None else None
         return numbers is not None and bool(np.nanmin(numbers) >= -0.001 and np.nanmax(numbers) <= 1.001)
+
+    def is_high(self, at: int, n_rows: int = 1, lowest: float = np.inf) -> bool:
+        """Whether a column is never under 0.5, though under `lowest`. The top of a sorted file proves nothing."""
+        if (score := self.numbers(at)) is None or len(score) < n_rows or not 0.5 <= np.nanmin(score) < lowest:
+            return False
+        return len(self.table.head) > 0.9 * self.table.n_rows or abs(np.sign(np.diff(score)).sum()) < len(score) / 2
 
     def matrix(self, columns: Sequence[int]) -> Array | None:
         """Some columns' numbers, side by side."""

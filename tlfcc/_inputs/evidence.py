@@ -28,7 +28,7 @@ def rank_correlation(score: Array, flag: Array) -> float:
     _, position, counts = np.unique(score, return_inverse=True, return_counts=True)
     return correlation((counts.cumsum() - counts / 2)[position], flag)
 
-# %% ../../nbs/inputs/evidence.ipynb #4a0573f5
+# %% ../../nbs/inputs/evidence.ipynb #0209541f
 AS_TOP_LABEL = "Predictions(confidence, predicted), or --predicted-column with --confidence-column"
 
 
@@ -42,8 +42,10 @@ def is_positive_score(confidence: Array, predicted: Array) -> bool:
 
 
 def _look_ranked(rows: Predictions) -> bool:
-    probs = rows.probs
-    if probs is None or rows._one_score or any((np.diff(probs[:n]) > 0).any() for n in (1, 50, None)):
+    if rows.probs is None or rows._one_score:
+        return False
+    probs = rows.probs if rows.probs[0, 0] >= rows.probs[0, -1] else rows.probs[:, ::-1]
+    if any((np.diff(probs[:n]) > 0).any() for n in (1, 50, None)):
         return False
     gaps = -np.diff(top := probs[:, :3]) / np.maximum(top[:, :-1], 1e-300)
     gaps[top[:, :-1] == 0] = 1
@@ -52,7 +54,7 @@ def _look_ranked(rows: Predictions) -> bool:
 
 def _ranks_error(escape: bool) -> ValueError:
     return ValueError(
-        "the scores are in falling order in every row, so the columns seem to be ranks, not classes. Pass the first "
+        "the scores are sorted in every row, so the columns seem to be ranks, not classes. Pass the highest "
         f"with its class: {AS_TOP_LABEL}" + ". If they are classes, name them in classes, or --classes" * escape
     )
 
@@ -76,7 +78,7 @@ def check_shape(rows: Predictions, labels: Array) -> None:
     high = rows._one_score and rows.probs[:, 1].min() >= 0.5
     if not high and not _look_ranked(rows):
         return
-    right, surest = labels == int(high), rows.confidence >= np.median(rows.confidence)
+    right, surest = labels == rows._predicted, rows.confidence >= np.median(rows.confidence)
     claimed = np.sum(1 - rows.confidence[surest])
     if np.sum(~right[surest]) <= 1.5 * claimed + TELLING * np.sqrt(claimed) + 2:
         return
@@ -135,7 +137,7 @@ def better_order(predicted: Array, probs: Array | None, labels: Array, n_classes
     telling = wins - losses - by_chance > TELLING * np.sqrt(2 * (wins + losses))
     return _best_order(predicted, labels, n_classes) if telling and wins > 2 * losses else None
 
-# %% ../../nbs/inputs/evidence.ipynb #20c79ce2
+# %% ../../nbs/inputs/evidence.ipynb #c973d299
 def renamed(predicted: Array, labels: Array, n_classes: int) -> tuple[int, int] | None:
     """A label that is never predicted, and a prediction that is never a label, which are mostly in the same rows."""
     labelled, chosen = (np.bincount(codes, minlength=n_classes) for codes in (labels, predicted))
@@ -147,12 +149,12 @@ def renamed(predicted: Array, labels: Array, n_classes: int) -> tuple[int, int] 
 
 
 def filler(confidence: Array, predicted: Array, labels: Array, n_classes: int) -> int | None:
-    """A common label that is never predicted, and whose rows the model treats as it does the rest."""
+    """A label that is never predicted, and either fills the source or has rows that look like all the rest."""
     labelled, chosen = (np.bincount(codes, minlength=n_classes) for codes in (labels, predicted))
     for code in np.flatnonzero((chosen == 0) & (labelled >= max(10, len(labels) / 20))):
         own = labels == code
         informed = correlation(predicted[~own] == chosen.argmax(), labels[~own] == chosen.argmax()) > 0
         signs = [confidence, *(predicted == each for each in np.argsort(-chosen)[:10])]
-        if informed and not any(correlation(sign, own) for sign in signs):
+        if informed and (own.mean() > 0.4 or not any(correlation(sign, own) for sign in signs)):
             return int(code)
     return None
