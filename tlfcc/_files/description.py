@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['shape', 'source_columns', 'describe']
 
-# %% ../../nbs/files/description.ipynb #ccef9411
+# %% ../../nbs/files/description.ipynb #207557c7
 from typing import Any
 
 from .._base.types import Array
-from .cells import class_name
-from .predictions import PredictionFile, score_classes
+from .predictions import PredictionFile, positive_class, spelled
 from .._inputs.arrays import show
+from .._inputs.spelling import class_name
 
-# %% ../../nbs/files/description.ipynb #7067045c
+# %% ../../nbs/files/description.ipynb #35d603e3
 def shape(file: PredictionFile) -> str:
     """Which kind of scores a file gives."""
     layout = file.layout
@@ -26,7 +26,8 @@ def source_columns(file: PredictionFile) -> dict[str, str]:
     """The names in a source that help to read a target with the same names."""
     layout, role = file.layout, {"confidence": "confidence", "one_score": "score"}.get(shape(file))
     columns = {"label": layout.label, "predicted": layout.predicted} | ({role: layout.scores[0]} if role else {})
-    columns["ranks"] = next(iter(layout.ranks), None)
+    high = layout.lone and file.clues.is_high(layout.scores[0])
+    columns |= {"ranks": next(iter(layout.ranks), None), "high": layout.scores[0] if high else None}
     return {role: file.table.names[at] for role, at in columns.items() if at is not None}
 
 
@@ -36,7 +37,8 @@ def describe(file: PredictionFile, classes: Array, kept: Array | None = None) ->
     label, predicted = (None if at is None else names[at] for at in (layout.label, layout.predicted))
     scores, ranks = ([names[at] for at in each] for each in (layout.scores, layout.ranks))
     unit = "logit" if layout.logits else "one-against-rest score" if options.normalize else "probability"
-    positive = score_classes(file, 1, list(map(class_name, classes)))[1] if layout.lone else None
+    known = list(map(class_name, classes))
+    positive = [*spelled(layout.classes, known), ""][0] or known[positive_class(file, known)] if layout.lone else None
     what = {
         "no_scores": "no scores" if predicted else f"the top class of {show(scores, 3)}, and no scores",
         "confidence": f"{'the best' if ranks else 'their'} confidence in {show(scores, 3)}",
@@ -44,12 +46,13 @@ def describe(file: PredictionFile, classes: Array, kept: Array | None = None) ->
         "class_scores": f"each class's {unit} in {show(scores, 3)}",
     }[kind := shape(file)]
     skipped = 0 if kept is None else int(len(kept) - kept.sum())
+    lack = "no label or no score" if options.skip_unscored else "no label"
     parts = [
         label is not None and f"labels in {label!r}",
         predicted is not None and f"predicted classes in {predicted!r}",
         what + f" for the classes in {show(ranks, 3)}" * bool(ranks),
         options.threshold is not None and not layout.top_label and f"positive from {options.threshold:g} up",
-        kept is not None and skipped and f"{skipped:,} of {len(kept):,} rows skipped, with no label",
+        kept is not None and skipped and f"{skipped:,} of {len(kept):,} rows skipped, with {lack}",
     ]
     record = {"shape": kind, "label": label, "predicted": predicted, "scores": scores, "ranks": ranks}
     return record | {"logits": layout.logits, "skipped_rows": skipped, "text": "; ".join(map(str, filter(None, parts)))}
