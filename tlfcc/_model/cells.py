@@ -245,6 +245,9 @@ def score_cells(source: SourceModel, table: Array) -> ScoreCells:
     chance, band = to_chance(top.log_odds[:2]), top.bands.of_bin
     smooth = top.bands.merge(top.padded_rows * chance) / top.bands.merge(top.padded_rows)
     chance = to_chance(top.log_odds[:2] + (to_log_odds(top.mixture.own) - to_log_odds(smooth))[:, band])
+    spread = top.rows * chance * (1 - chance)
+    gap = source.class_rows[1] - (top.rows * [1 - chance[0], chance[1]]).sum()  # weights can leave the total off
+    chance = to_chance(to_log_odds(chance) + np.array([[-1], [1]]) * gap / (spread.sum() + 1))
     counted = top.rows * np.array([chance, 1 - chance])  # (right or wrong, predicted, bin)
     rows, squares = (
         np.array([by_score(x[[1, 0], [0, 1]]), by_score(x[[0, 1], [0, 1]])])

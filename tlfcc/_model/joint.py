@@ -35,8 +35,8 @@ def other_weights(cells: Cells, points: Points, w: Array) -> tuple[Array, Array,
     return share * second, (1 - share) * rest.clip(w.min(axis=-1, keepdims=True), w.max(axis=-1, keepdims=True)), left
 
 
-def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, Array, Array]:
-    """(draws, points) the leading class's log-odds, and the shares of the second class and of new ones in the remainder."""
+def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, Array]:
+    """(draws, points) the leading class's log-odds, and the share of new classes in the remainder."""
     line = points.top - cells.classes[0]
     logits = class_logits(cells, change).astype(F)
     source = cells.source_log_odds(change, points.log_odds, points.score).astype(F)
@@ -48,7 +48,7 @@ def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, 
     if change.slope.any():
         log_odds += change.meaning(log_odds, line, chance_levels(cells, change))
         new *= np.exp(change.fresh)
-    return log_odds, second / (second + rest + new), new / (second + rest + new)
+    return log_odds, new / (second + rest + new)
 
 # %% ../../nbs/model/joint.ipynb #91ef6fee
 @dataclass(frozen=True)
@@ -186,16 +186,10 @@ def _counted_odds(posterior: Posterior, points: Points) -> Array:
     ]
 
 
-def _second_noise(cells: Cells, points: Points, rng: np.random.Generator) -> Array:
-    """(cells, draws) the source's noise in the odds of the second class against the rest."""
-    if not (points.share % 1).any():
-        return np.ones((cells.target.size, 1), F)
-    wrong = points.source * expit(-points.log_odds)
-    second, rest = (
-        np.bincount(points.cell, wrong * share, cells.target.size) for share in (points.share, 1 - points.share)
-    )
-    scale = 1 + 4 * constants.JEFFREYS / (second + rest + 1e-9)
-    return np.asarray(gamma(rng, second * scale + 0.01) / (gamma(rng, rest * scale + 0.01) + F(1e-12)))
+def _mistake_noise(cells: Cells, rng: np.random.Generator) -> Array:
+    """(draws, K) the source's noise in each class's part of the mistakes."""
+    missed = cells.other_classes(cells.moved(Change.filled(len(cells.classes)))[1])
+    return gamma(rng, missed + constants.JEFFREYS).T
 
 # %% ../../nbs/model/joint.ipynb #4339dba3
 def draw_joint(
@@ -228,14 +222,15 @@ def draw_joint(
     )
     mass[:n] = base[:, None].astype(F) * (growth * left)[stratum[:n]]
     mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
-    odds, seconds = drawn.odds + _counted_odds(posterior, points).astype(F), _second_noise(cells, points, rng)
+    odds = drawn.odds + _counted_odds(posterior, points).astype(F)
+    weights = np.exp(class_logits(cells, drawn.change)).astype(F) * _mistake_noise(cells, rng)
     for part in blocks(n, 1024):
         part = slice(part.start, min(part.stop, n))
-        log_odds, to_second, to_new = class_chances(cells, points.take(part), drawn.change)
+        log_odds, to_new = class_chances(cells, points.take(part), drawn.change)
         rest = mass[part] / (1 + np.exp((log_odds.T + odds[points.cell[part]]).clip(-40, 40)))
         top[part], new[part] = mass[part] - rest, rest * to_new.T
-        named, lesser = to_second.T * seconds[points.cell[part]], (1 - to_second - to_new).T.clip(0)
-        second[part] = (rest - new[part]) * named / (named + lesser + F(1e-30))
+        named, lesser, _ = other_weights(cells, points.take(part), weights)
+        second[part] = (rest - new[part]) * (named / (named + lesser + F(1e-30))).T
     named = np.append(points.second, entries.label)
     top[n:] = mass[n:] * (entries.label == known.top)[:, None]
     new[n:] = mass[n:] * (entries.label == n_classes)[:, None]
@@ -249,5 +244,4 @@ def draw_joint(
     total = mass.sum(axis=0, dtype=float).astype(F)
     for values in (mass, top, second, new):
         values /= total
-    weights = np.exp(class_logits(cells, drawn.change)).astype(F)
     return Joint(cells, everything, named, mass, top, second, new, weights, drawn.exact, mass[n:].sum(axis=0))

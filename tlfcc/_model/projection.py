@@ -60,9 +60,9 @@ def _score_map(target: Target, cells: ScoreCells, change: Change, weights: Array
     """A binary score's map is the draws' mean at every bin, made monotone."""
     source, bins = target.source, np.arange(N_BINS)
     points = from_top_labels(source, cells, 0 * bins + 1, bins, bins, bins)
-    log_odds, to_first, _ = (values.astype(float) for values in class_chances(cells, points, change))
+    log_odds, to_new = (values.astype(float) for values in class_chances(cells, points, change))
     second, rest = expit(log_odds).mean(axis=0), expit(-log_odds)
-    first, rows = (rest * to_first).mean(axis=0), by_score(target.counts.table) + 1e-3
+    first, rows = (rest * (1 - to_new)).mean(axis=0), by_score(target.counts.table) + 1e-3
     curves = [-np.log(first / (1 - first).clip(1e-30)), np.log(second / rest.mean(axis=0))]
     if change.slope.any():
         sign = 1 if np.cov(bins, second, aweights=rows)[0, 1] >= 0 else -1
