@@ -178,6 +178,7 @@ website:
               - model/binning.ipynb
               - stored/compatibility.ipynb
               - stored/compatibility_v2.ipynb
+              - stored/compatibility_v3.ipynb
               - inputs/arrays.ipynb
               - inputs/records.ipynb
               - inputs/spelling.ipynb
