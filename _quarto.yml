@@ -195,6 +195,7 @@ website:
               - model/frozen.ipynb
               - inputs/knowledge.ipynb
               - inputs/tags.ipynb
+              - inputs/dates.ipynb
               - base/percent.ipynb
               - calibrator/solvers.ipynb
               - calibrator/state.ipynb
@@ -218,6 +219,7 @@ website:
               - review/plotted.ipynb
               - review/charts.ipynb
               - review/markup.ipynb
+              - review/tags.ipynb
           - section: Files and commands
             contents:
               - cli/main.ipynb

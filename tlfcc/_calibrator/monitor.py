@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['unadapted', 'Monitor']
 
-# %% ../../nbs/calibrator/monitor.ipynb #183dd8f6
+# %% ../../nbs/calibrator/monitor.ipynb #9dc1cbc5
 import copy
 import os
 from functools import reduce
+from itertools import count
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 from warnings import catch_warnings
@@ -22,12 +23,13 @@ from .history import from_format_2, history_table, initial, make_record
 from .parts import restored, stored
 from .periods import Memory, Period, adapt_period, counts_of, read_periods, with_labels, write_periods
 from .._inputs.arrays import show
+from .._inputs.dates import count_later
 from .._model.binning import Counts
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/monitor.ipynb #4122ff72
+# %% ../../nbs/calibrator/monitor.ipynb #7fc4020a
 def unadapted(calibrator: TLFCC, user: str) -> TLFCC:
     """A copy of a fitted calibrator, with no target."""
     if not isinstance(calibrator, TLFCC):
@@ -60,18 +62,6 @@ class Monitor(Portable):
     def _position(self, name: Any) -> int | None:
         names = (str(record["period"]) for record in reversed(self._records))
         return next((len(self._records) - i for i, each in enumerate(names, 1) if each == str(name)), None)
-
-    def _model(self, at: int) -> int:
-        """The model of the period at this position, or of the next one."""
-        if at == len(self._records):
-            return max(self._models)
-        if (model := int(self._records[at]["model"]) - 1) not in self._models:
-            raise ValueError(f"period {self._records[at]['period']!r} is too old: its model's calibrator is not kept")
-        return model
-
-    def _kept(self, at: int) -> Period | None:
-        """The period at this position, if it is within reach."""
-        return self._periods[at - len(self._records)] if 0 < len(self._records) - at <= len(self._periods) else None
 
     def _adapt(self, at: int, name: Any, counts: Counts, model: int) -> tuple[TLFCC, Period, Content]:
         """Adapt to counts as the period at this position. One that is out of reach stands alone."""
@@ -112,17 +102,8 @@ class Monitor(Portable):
     ) -> TLFCC:
         """Add the next period, and return a calibrator adapted to it. A batch that is refused changes nothing."""
         if name is None and not replace:
-            name = next(i for i in range(len(self._records) + 1, 2**62) if self._position(i) is None)
-        name, at = int(name) if isinstance(name, Integral) else str(name), self._position(name)
-        if replace and at is None:
-            raise ValueError(self._unknown(name))
-        if at is not None and not replace:
-            raise ValueError(
-                f"period {name!r} is already in the history. For its corrected rows pass replace=True, and for its "
-                "labels use add_labels; a new period needs a new name"
-            )
-        at = self._place(name) if at is None else at
-        model = self._model(at)
+            name = next(i for i in count(len(self._records) + 1) if self._position(i) is None)
+        at, model = self._place(name := int(name) if isinstance(name, Integral) else str(name), replace)
         counts = counts_of(self._models[model]._fitted.source.binning, batch, labels, label_chance)
         if not counts.n_rows:
             raise ValueError("the period is empty: its summary has 0 rows")
@@ -130,12 +111,28 @@ class Monitor(Portable):
             warn(f"the labels of period {name!r} went with its old rows: give them again if they still hold")
         return self._put(at, self._records[at]["period"] if replace else name, counts, model, replace)
 
-    def _place(self, name: Any) -> int:
-        return len(self._records)
-
-    def _unknown(self, name: Any) -> str:
-        latest = show([record["period"] for record in self._records[:-4:-1]]) or "none"
-        return f"the history has no period named {name!r}; the latest are {latest}"
+    def _place(self, name: int | str, known: bool) -> tuple[int, int]:
+        """A period's position and its model. A new one comes last, unless it and the latest ones are dates."""
+        records, at = self._records, self._position(name)
+        if known and at is None:
+            latest = show([record["period"] for record in records[:-4:-1]]) or "none"
+            raise ValueError(f"the history has no period named {name!r}; the latest are {latest}")
+        if at is None:
+            names = [record["period"] for record in records[-len(self._periods) - 1 :]]
+            if (later := count_later(names, name)) > len(self._periods):
+                raise ValueError(
+                    f"period {name!r} cannot be added: it comes before {names[0]!r}, which is out of reach"
+                )
+            at = len(records) - later
+        elif not known:
+            raise ValueError(
+                f"period {name!r} is already in the history. For its corrected rows pass replace=True, and for its "
+                "labels use add_labels; a new period needs a new name"
+            )
+        model = max(self._models) if at == len(records) else records[max(at - (not known), 0)]["model"] - 1
+        if model not in self._models:
+            raise ValueError(f"period {name!r} is out of reach, and its model's calibrator is no longer kept")
+        return at, model
 
     def add_labels(
         self,
@@ -146,13 +143,13 @@ class Monitor(Portable):
         label_chance: Any = None,  # as in `TLFCC.adapt`
     ) -> TLFCC:
         """Correct an earlier period and the ones after it with its labels, and return its new calibrator."""
-        if (at := self._position(name)) is None:
-            raise ValueError(self._unknown(name))
-        if (period := self._kept(at)) is None:
+        at, _ = self._place(name, True)
+        if (back := len(self._records) - at) > len(self._periods):
             raise ValueError(
                 f"period {name!r} is out of reach: the counts of only the latest {len(self._periods)} are kept. To "
                 "correct it alone, give all of its rows again with their labels, and replace=True"
             )
+        period = self._periods[-back]
         given = counts_of(self._models[period.model]._fitted.source.binning, rows, labels, label_chance)
         return self._put(at, period.block.first, with_labels(period.counts, given), period.model, True)
 

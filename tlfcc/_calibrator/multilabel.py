@@ -35,7 +35,7 @@ from .._model.intervals import ends, ratio
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/multilabel.ipynb #8f4fa276
+# %% ../../nbs/calibrator/multilabel.ipynb #a2787cff
 def for_each(steps: dict[Any, Callable[[], Any]]) -> dict[Any, Any]:
     """Each tag's result. An error names its tag, and a warning is given once, with the tags that raised it."""
     found, raised_by = {}, dict[str, list[Any]]()
@@ -116,7 +116,7 @@ def tag_performance(calibrators: dict[Any, TLFCC], level: float, seed: int) -> "
     table = {"estimate": found, "low": low, "high": high}
     return pd.DataFrame(table, pd.MultiIndex.from_tuples(index, names=["tag", "metric"]))
 
-# %% ../../nbs/calibrator/multilabel.ipynb #73187520
+# %% ../../nbs/calibrator/multilabel.ipynb #a8173814
 class MultiLabel(Portable):
     """A calibrator for each tag of a model that gives every tag its own score.
 

@@ -13,7 +13,7 @@ import numpy as np
 from .._base.types import Array
 from .arrays import name_key, show, to_floats, to_numpy, without_affix
 
-# %% ../../nbs/inputs/tags.ipynb #75d5584c
+# %% ../../nbs/inputs/tags.ipynb #b55dfd52
 def _header(table: Any) -> list[Any] | None:
     """The columns' names, unless there are none but their positions."""
     names = [name if isinstance(name, str | int) else name_key(name) for name in getattr(table, "columns", ())]

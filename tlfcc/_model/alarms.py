@@ -44,21 +44,19 @@ def probes(mixture: Mixture) -> Array:
     by_class = [rank * (np.arange(len(rank)) == k)[:, None] for k in fullest]
     return np.column_stack([x.ravel() for x in (np.sqrt(mixture.own * (1 - mixture.own)), rank, *by_class)])
 
-# %% ../../nbs/model/alarms.ipynb #5c373e8c
+# %% ../../nbs/model/alarms.ipynb #ff10bccf
 def p_values(mixture: Mixture, blocks: list[Block]) -> tuple[Array, Array]:
     """The p-values of a change at each block's start: (blocks, K) for the shares, and (blocks,) for the probes."""
-    from scipy.sparse import csr_array, diags_array
-
     mixture = mixture.merged(blocks[0].table.shape[1])
-    (cell, label, count), n_classes = mixture.entries, len(mixture.rows)
+    n_classes = len(mixture.rows)
+    source = (mixture.rows * mixture.weight(np.eye(n_classes))).reshape(n_classes, -1).T + 1e-12  # (cells, K) rows
     later = np.triu(np.ones((len(blocks), len(blocks))))
     sides = np.array([1 - later, later])
     cells, classes = sides @ [block.table.ravel() for block in blocks], sides @ [block.classes for block in blocks]
     rows = cells.sum(axis=2, keepdims=True).clip(1e-9)
-    source = csr_array((count + 1e-12, (cell, label)), shape=(mixture.rows.size, n_classes))
     class_rows, mix = source.sum(axis=0), classes / classes.sum(axis=2, keepdims=True).clip(1e-9)
-    g = source @ diags_array((classes[1, 0] + constants.JEFFREYS) / class_rows)
-    g = diags_array(1 / g.sum(axis=1)) @ g
+    g = source * ((classes[1, 0] + constants.JEFFREYS) / class_rows)
+    g /= g.sum(axis=1, keepdims=True)
     gap, pooled = np.diff(cells / rows, axis=0)[0], cells[1, 0] / rows[1, 0]
     spread = (cells / rows + pooled) / 2
     weights = (spread / rows * (rows >= 1)).sum(axis=0)
@@ -67,7 +65,7 @@ def p_values(mixture: Mixture, blocks: list[Block]) -> tuple[Array, Array]:
     shares = chdtrc(1, (gap @ g) ** 2 / ((weights @ g**2 - means).clip(0) + 1 / rows.clip(1).min(axis=0) ** 2))
 
     psi = probes(mixture)
-    psi -= g @ np.linalg.solve((source.T @ g).toarray() + 1e-6 * np.eye(n_classes), source.T @ psi)
+    psi -= g @ np.linalg.solve(source.T @ g + 1e-6 * np.eye(n_classes), source.T @ psi)
     weights += (np.diff(mix, axis=0)[0] / class_rows) ** 2 @ source.T * mixture.design.max(axis=0).ravel()
     others = []
     for family in (psi[:, :2], psi[:, 2:]):

@@ -15,7 +15,7 @@ from .._base.percent import percent, percents
 from .charts import place
 from .verdict import listed
 
-# %% ../../nbs/review/markup.ipynb #ac7ff472
+# %% ../../nbs/review/markup.ipynb #b3ca0ab9
 PLAIN_WORDS = {
     "Algorithm 1": "the chosen method",
     "the more reliable joint solver": "the more reliable default method",
@@ -41,7 +41,7 @@ def reworded(message: str, words: dict[str, str]) -> str:
     return message
 
 
-def render(**values: Any) -> str:
+def render(template: str = "report.html", /, **values: Any) -> str:
     """The report's template, filled in."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -57,4 +57,4 @@ def render(**values: Any) -> str:
     jinja.filters["plain"] = lambda message: reworded(message, PLAIN_WORDS)
     style, script = (files("tlfcc._review").joinpath(f"page/report.{end}").read_text("utf-8") for end in ("css", "js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return jinja.get_template("report.html").render(values, style=style, script=script, digest=digest)
+    return jinja.get_template(template).render(values, style=style, script=script, digest=digest)

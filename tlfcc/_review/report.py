@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'METRIC_NAMES', 'write_findings', 'write_report']
 
-# %% ../../nbs/review/report.ipynb #95c50ddb
+# %% ../../nbs/review/report.ipynb #b0a59b77
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,12 +14,15 @@ import numpy as np
 
 from .._base.atomic import atomic_path
 from .._calibrator.calibrator import TLFCC
+from .._calibrator.multilabel import MultiLabel
+from .._calibrator.segments import Segments
 from .._calibrator.selection import Estimate, Rule
 from .._inputs.knowledge import class_code
 from .._model.intervals import check_level
 from .findings import Findings, part_of, require_adapted
 from .markup import render
 from .plotted import Figure, followed_shares, over_time, points, revised, worth
+from .tags import TagFindings, write_tags
 
 # %% ../../nbs/review/report.ipynb #90500931
 MOST_ROWS = 5_000  # in one table
@@ -121,20 +124,28 @@ def write_findings(found: Findings, path: str | os.PathLike[str], title: str | N
         )
         temporary.write_text(document, encoding="utf-8", errors="backslashreplace", newline="\n")
 
-# %% ../../nbs/review/report.ipynb #862d1b81
+# %% ../../nbs/review/report.ipynb #ca40cd5a
 def write_report(
-    calibrator: TLFCC,  # Fitted, and adapted to the whole target
+    calibrator: TLFCC | MultiLabel,  # Fitted, and adapted to the whole target
     path: str | os.PathLike[str],  # The HTML file; an old one is replaced only once the new one is whole
     *,
-    groups: Mapping[str, TLFCC] | None = None,  # By name, in order, a calibrator adapted to each part of the target
+    groups: Mapping[str, TLFCC] | Segments | None = None,  # By name, a calibrator adapted to each part of the target
     group_name: str = "group",  # What a group is, such as "month"
     title: str | None = None,  # The page's heading
-    rule: Rule | None = None,  # A result of `select`, to show
+    rule: Any = None,  # A result of `select`, to show
     level: float = 0.9,  # The intervals' coverage
     positive: Any = None,  # Of two classes, the one to lead with; by default the positive one, or else the rarer
 ) -> None:
     """Write a self-contained HTML report: the verdict, the estimates with their intervals, and any groups."""
-    groups = {} if groups is None else groups
+    if isinstance(calibrator, MultiLabel):
+        if groups or positive is not None or not isinstance(rule, Mapping | None):
+            raise ValueError(
+                "a MultiLabel's report takes no groups and no positive, and its rule is that of its select"
+            )
+        return write_tags(TagFindings(calibrator, level, rule or {}), path, title)
+    groups = (
+        {name: groups[name] for name in groups} if isinstance(groups, Segments) else {} if groups is None else groups
+    )
     require_adapted(calibrator, "the calibrator")
     check_level(level)
     if not isinstance(groups, Mapping):
