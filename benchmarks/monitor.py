@@ -1,6 +1,7 @@
 """Measure `Monitor`: its error and coverage as the mix moves, its false alarms, its delays and its cost.
+Also measure how the cost of `Segments` and `MultiLabel` grows.
 
-    python benchmarks/monitor.py [tracking] [creep] [quiet] [delays] [cost] [constants] [--runs 3]
+    python benchmarks/monitor.py [tracking] [creep] [quiet] [delays] [cost] [scaling] [--runs 1]
 
 A published set serves as a finite population, so each period's truth is known exactly. Every run draws a source of
 its own. Parts that are not named keep their stored results.
@@ -8,21 +9,19 @@ its own. Parts that are not named keep their stored results.
 
 import argparse
 import copy
-import pickle
+import json
 import time
 import warnings
 from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 from common import best_times, read_stored, save
 
-from tlfcc import TLFCC, Monitor, published
-from tlfcc._model import drift
-from tlfcc._model.joint import estimate_shift
+from tlfcc import TLFCC, Monitor, MultiLabel, Segments, published
+from tlfcc._base.documents import _pack
 
 SETS = ("Simulated", "imdb", "agnews_gpt2", "cifar10_resnet20")
-SOURCE_ROWS, PERIODS, BEFORE, PATIENCE = 3000, 30, 12, 24
+SOURCE_ROWS, PERIODS, BEFORE, PATIENCE = 3000, 30, 12, 12
 TIME = np.arange(PERIODS)
 PATHS = {"steady": 0 * TIME, "swinging": (1 + np.sin(2 * np.pi * TIME / PERIODS)) / 2, "jumping": TIME // 10 % 2}
 
@@ -85,7 +84,7 @@ def tracking(runs):
 def creep(runs):
     """One class rises from 0.5% to 1.6% over 30 periods of 2,000 rows, and the others share the rest equally."""
     truth = np.linspace(0.005, 0.016, PERIODS)
-    for i, run in np.ndindex(len(SETS), 2 * runs):
+    for i, run in np.ndindex(len(SETS), runs):
         (probs, labels), rng = population(SETS[i]), np.random.default_rng([5, i, run])
         monitor, k = Monitor(fitted(probs, labels, rng)), rng.integers(n_classes := probs.shape[1])
         for share in truth:
@@ -139,14 +138,14 @@ def delays(runs, size=2000):
     """How many changed periods it takes to raise the alarm; None if PATIENCE of them do not."""
     for i, name in enumerate(SETS):
         for j, (change, alarm) in enumerate(CHANGES.items()):
-            for run in range(0 if "new" in change and population(name)[0].shape[1] < 4 else 2 * runs + 1):
+            for run in range(0 if "new" in change and population(name)[0].shape[1] < 4 else runs):
                 rng = np.random.default_rng([2, i, j, run])
                 labels, before, after = changed(change, *population(name), rng)
                 monitor, delay = Monitor(fitted(before[0], labels, rng)), None
                 for period in range(1 - BEFORE, PATIENCE + 1):
                     probs, mix = after if period > 0 else before
                     monitor.update(probs[draw(labels, size, mix, rng)])
-                    if period > 0 and monitor.history[alarm].iloc[-1]:
+                    if period > 0 and monitor._records[-1][alarm]:
                         delay = period
                         break
                 yield {"set": name, "change": change, "delay": delay}
@@ -154,7 +153,7 @@ def delays(runs, size=2000):
 
 def cost(runs):
     """The tenth update and the thousandth, on the same batches; and the state's size, less its history."""
-    (probs, labels), rng = population(SETS[-1]), np.random.default_rng(3)
+    (probs, labels), rng = population(SETS[0]), np.random.default_rng(3)
     monitor, mix, kept = Monitor(fitted(probs, labels, rng)), long_tail(probs.shape[1], rng), {}
     for period in range(1, 1001):
         if period in (10, 1000):
@@ -164,44 +163,30 @@ def cost(runs):
     steps = {period: lambda m=m: [copy.copy(m).update(batch) for batch in batches] for period, m in kept.items()}
     for period, seconds in best_times(steps, runs + 1, time.process_time).items():
         state = kept[period].__getstate__()["content"]
-        size = len(pickle.dumps([state["drift"], state["blocks"]]))
+        size = len(json.dumps([state["memory"], state["periods"]], default=_pack))
         yield {"update": period, "milliseconds": 1000 * seconds / len(batches), "kilobytes": size / 1000}
 
 
-VARIANTS = {
-    "as shipped": {},
-    "no steps, only jumps": {"STEPS": np.zeros(1)},
-    "CHANGE_CHANCE = 0.001": {"CHANGE_CHANCE": 0.001},
-    "CHANGE_CHANCE = 0.1": {"CHANGE_CHANCE": 0.1},
-    "PATHS = 1": {"PATHS": 1},
-    "PATHS = 12": {"PATHS": 12},
-}
+def scaling(runs):
+    """Fitting, adapting and predicting for 100 and for 1,000 segments, or tags, with 200 rows of each in each sample."""
+    (probs, labels), rng = population(SETS[0]), np.random.default_rng(4)
+    for size in (100, 1000):
+        source, target = (draw(labels, 200 * size, mix, rng) for mix in (np.array([0.5, 0.5]), np.array([0.8, 0.2])))
+        old, known, new, by = probs[source, 1], labels[source], probs[target, 1], np.arange(200 * size) % size
+        start = time.process_time()
+        Segments(TLFCC()).fit(old, known, by=by).adapt(new, by=by).predict_proba(new, by=by)
+        yield {"kind": "segments", "size": size, "seconds": time.process_time() - start}
+        old, known, new, start = *(x.reshape(200, size) for x in (old, known, new)), time.process_time()
+        MultiLabel(TLFCC()).fit(old, known).adapt(new).predict_proba(new)
+        yield {"kind": "tags", "size": size, "seconds": time.process_time() - start}
 
 
-def constants(runs):
-    """The error of the paths' mean mix in periods of 50 rows, with one of the drift's constants changed."""
-    for j, path in enumerate(PATHS):
-        errors = {variant: [] for variant in VARIANTS}
-        for i, run in np.ndindex(len(SETS), runs):
-            (probs, labels), rng = population(SETS[i]), np.random.default_rng([4, i, j, run])
-            calibrator, (first, second) = fitted(probs, labels, rng), rng.dirichlet(np.ones(probs.shape[1]), 2)
-            states = dict.fromkeys(VARIANTS)
-            for mix in first + np.outer(PATHS[path], second - first):
-                counts = calibrator.summarize(probs[draw(labels, 50, mix, rng)])._counts
-                w = estimate_shift(evidence := calibrator._fitted.source.evidence(counts)).weights
-                for variant, values in VARIANTS.items():
-                    with patch.dict(vars(drift), values):
-                        states[variant] = drift.follow(states[variant], evidence, w)[0]
-                    errors[variant].append(np.abs(states[variant].paths.mean - mix).sum() / 2)
-        yield from ({"path": path, "variant": variant, "error": np.mean(found)} for variant, found in errors.items())
-
-
-PARTS = {part.__name__: part for part in (tracking, creep, quiet, delays, cost, constants)}
+PARTS = {part.__name__: part for part in (tracking, creep, quiet, delays, cost, scaling)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--runs", type=int, default=3, help="for each case of tracking; about twice that for alarms")
+    parser.add_argument("--runs", type=int, default=1, help="for each case; twice that for false alarms")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     for part in args.parts:

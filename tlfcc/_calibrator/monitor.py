@@ -29,7 +29,7 @@ from .._model.binning import Counts
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/monitor.ipynb #7fc4020a
+# %% ../../nbs/calibrator/monitor.ipynb #2868d079
 def unadapted(calibrator: TLFCC, user: str) -> TLFCC:
     """A copy of a fitted calibrator, with no target."""
     if not isinstance(calibrator, TLFCC):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['for_each', 'TagSummary', 'tag_performance', 'MultiLabel']
 
-# %% ../../nbs/calibrator/multilabel.ipynb #1515ae24
+# %% ../../nbs/calibrator/multilabel.ipynb #3f8f688d
 import copy
 import os
 from collections.abc import Callable, Iterator, Sized
@@ -18,7 +18,7 @@ import numpy as np
 from .._base.documents import VERSION, write_document
 from .._base.portable import Portable
 from .._base.types import Array
-from .._base.warning import collect_warnings, warn
+from .._base.warning import CalibrationWarning, warn
 from .base import not_fitted
 from .calibrating import check_draws
 from .calibrator import TLFCC
@@ -35,18 +35,18 @@ from .._model.intervals import ends, ratio
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/multilabel.ipynb #a2787cff
+# %% ../../nbs/calibrator/multilabel.ipynb #3318d33d
 def for_each(steps: dict[Any, Callable[[], Any]]) -> dict[Any, Any]:
     """Each tag's result. An error names its tag, and a warning is given once, with the tags that raised it."""
     found, raised_by = {}, dict[str, list[Any]]()
     for tag, step in steps.items():
-        with collect_warnings() as messages, catch_warnings(action="ignore"):
+        with catch_warnings(record=True, action="always", category=CalibrationWarning) as caught:
             try:
                 found[tag] = step()
             except ValueError as error:
                 raise ValueError(f"tag {tag!r}: {error}") from None
-        for message in messages:
-            raised_by.setdefault(message, []).append(tag)
+        for warning in caught:
+            raised_by.setdefault(str(warning.message), []).append(tag)
     for message, tags in list(raised_by.items())[:5]:
         warn(f"tag{'s' * (len(tags) > 1)} {show(tags)}: {message}")
     if rest := [tag for tags in list(raised_by.values())[5:] for tag in tags]:
@@ -116,7 +116,7 @@ def tag_performance(calibrators: dict[Any, TLFCC], level: float, seed: int) -> "
     table = {"estimate": found, "low": low, "high": high}
     return pd.DataFrame(table, pd.MultiIndex.from_tuples(index, names=["tag", "metric"]))
 
-# %% ../../nbs/calibrator/multilabel.ipynb #a8173814
+# %% ../../nbs/calibrator/multilabel.ipynb #75aa8b0c
 class MultiLabel(Portable):
     """A calibrator for each tag of a model that gives every tag its own score.
 

@@ -35,7 +35,7 @@ from .._model.siblings import segment_priors
 from .._model.source import within_classes
 from .._model.target import Knowledge, Target
 
-# %% ../../nbs/calibrator/segments.ipynb #444b1487
+# %% ../../nbs/calibrator/segments.ipynb #77effbb4
 EMPTY = "(empty)"
 OWN_ROWS, OWN_CLASS_ROWS = 500, 20  # what a segment needs, in all and of each class, to be a source by itself
 ALIKE = 0.1  # and the chance that its rows are a label shift of the shared source must be under this
@@ -71,7 +71,7 @@ def own_source(shared: TLFCC, rows: Any, labels: Array, weight: Array | None) ->
         return copy.copy(shared).fit(rows, labels, weight)
     return scaled(counts, 1, labels=True)
 
-# %% ../../nbs/calibrator/segments.ipynb #3384ddac
+# %% ../../nbs/calibrator/segments.ipynb #08c72f78
 class Segments(Portable):
     """A calibrator for each segment, which uses the segment's own labelled rows and borrows the rest from the others.
 
