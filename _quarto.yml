@@ -226,9 +226,10 @@ website:
               - cli/parser.ipynb
               - cli/commands.ipynb
               - cli/monitor.ipynb
+              - cli/counted.ipynb
+              - cli/segments.ipynb
               - cli/adapting.ipynb
               - cli/passes.ipynb
-              - cli/dates.ipynb
               - cli/knowledge.ipynb
               - cli/decisions.ipynb
               - cli/record.ipynb

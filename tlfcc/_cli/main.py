@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DONE', 'MISTAKE', 'CHECK_FAILED', 'INTERRUPTED', 'run_on_files', 'dispatch', 'terminate_as_interrupt', 'main']
 
-# %% ../../nbs/cli/main.ipynb #a025275b
+# %% ../../nbs/cli/main.ipynb #473a265b
 import os
 import signal
 import sys
@@ -13,7 +13,7 @@ import threading
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from .._base.atomic import written_together
 from .._base.warning import CalibrationWarning
@@ -21,7 +21,7 @@ from .output import FLAG_WORDS, as_json, calibration_lines, evaluation_lines, pr
 from .parser import parse
 from .._review.markup import reworded
 
-# %% ../../nbs/cli/main.ipynb #d5f30c50
+# %% ../../nbs/cli/main.ipynb #8f5b4580
 DONE, MISTAKE, CHECK_FAILED, INTERRUPTED = 0, 2, 3, 130
 
 
@@ -33,7 +33,7 @@ def run_on_files(arguments: Namespace) -> int:
     from tlfcc._cli.monitor import monitor
 
     command = {"calibrate": calibrate, "apply": apply, "monitor": monitor, "evaluate": evaluate}[arguments.command]
-    with warnings.catch_warnings(record=True) as caught, written_together():
+    with ExitStack() as arguments.held, warnings.catch_warnings(record=True) as caught, written_together():
         warnings.simplefilter("always", CalibrationWarning)
         arguments.heard = lambda: list(dict.fromkeys(str(warning.message) for warning in caught))
         try:

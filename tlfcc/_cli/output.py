@@ -37,12 +37,14 @@ def as_json(record: dict[str, Any]) -> str:
     """What `--json` prints."""
     return json.dumps({"format": "tlfcc.command", "version": 1, **plain(record)}, indent=2)
 
-# %% ../../nbs/cli/output.ipynb #1834bcd9
+# %% ../../nbs/cli/output.ipynb #2cb102f5
 FLAG_WORDS = {
     ": see intervals()": "",
     ": see best": "",
     "label_chance, then labels=": "--target-label-column",
     "labels=": "--target-label-column",
+    "and replace=True": "and --replace",
+    "with replace=True": "with --replace",
     "unseen=True": "--unseen",
     "use None in its place, or pass --no-label": "pass --no-label",
     " in classes, or --classes": " in --classes",
@@ -145,7 +147,7 @@ def class_lines(record: dict[str, Any]) -> list[str]:
         )
     return aligned(rows, MOST_CLASSES)
 
-# %% ../../nbs/cli/output.ipynb #5fa69919
+# %% ../../nbs/cli/output.ipynb #7d02cbb3
 def group_lines(title: str, groups: Sequence[dict[str, Any]]) -> list[str]:
     """A table of groups or periods. If it must be cut short, those that failed come first, and then the last."""
     if len(groups) > MOST_GROUPS:
@@ -181,6 +183,7 @@ def calibration_lines(record: dict[str, Any]) -> list[str]:
         lines += group_lines(record["by"], record["groups"])
     if "history" in record:
         lines += group_lines("Latest periods", record["history"][-6:])
+        lines += [printable(f"Alarm: {record['alarm']}.")] * bool(record["alarm"])
     verdict = " ".join([f"{record['verdict']['headline']}.", *record["verdict"]["reasons"]])
     return [
         *lines,

@@ -6,7 +6,7 @@
 __all__ = ['progress_bar', 'tracked', 'read_groups', 'check_group_count', 'members', 'summarize_file', 'adds_predicted',
            'predicted_name', 'check_new_column', 'check_new_columns', 'write_calibrated']
 
-# %% ../../nbs/cli/passes.ipynb #3a43f52e
+# %% ../../nbs/cli/passes.ipynb #45c764f7
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -20,8 +20,8 @@ from tqdm import tqdm
 from .._base.types import Array
 from .._base.warning import warn
 from .._calibrator.calibrator import TLFCC
+from .._calibrator.segments import Segments
 from .._calibrator.summary import Summary
-from .dates import EMPTY, display_order
 from .decisions import Decisions
 from .knowledge import TargetLabels, position_of
 from .._files.cells import read_names
@@ -29,6 +29,7 @@ from .._files.columns import fold
 from .._files.formats import write_table
 from .._files.predictions import PredictionFile, read_column, to_predictions
 from .._files.table import MAX_GROUP_CLASSES, MAX_GROUPS, Batch, Table
+from .._inputs.dates import EMPTY, display_order
 
 # %% ../../nbs/cli/passes.ipynb #f56a024a
 def progress_bar(progress: bool | None, **settings: Any) -> tqdm:
@@ -65,9 +66,14 @@ def members(groups: pd.Categorical) -> Iterator[tuple[str, Array]]:
     ends = np.bincount(groups.codes).cumsum()
     return zip(groups.categories, np.split(np.argsort(groups.codes, kind="stable"), ends[:-1]))
 
-# %% ../../nbs/cli/passes.ipynb #908fde11
+# %% ../../nbs/cli/passes.ipynb #eb6b912c
 def summarize_file(
-    calibrator: TLFCC, file: PredictionFile, by: str | None, progress: bool | None, labels: TargetLabels | None = None
+    calibrator: TLFCC,
+    file: PredictionFile,
+    by: str | None,
+    progress: bool | None,
+    labels: TargetLabels | None = None,
+    segments: Segments | None = None,
 ) -> tuple[Summary, dict[str, Summary]]:
     """A summary of all the rows, and one for each value of the column `by`."""
     table, whole = file.table, calibrator.summarize()
@@ -84,7 +90,7 @@ def summarize_file(
             check_group_count(table, len({*parts, *groups.categories}), len(calibrator.classes_))
             for name, index in members(groups):
                 if name not in parts:
-                    parts[name] = calibrator.summarize()
+                    parts[name] = (calibrator if segments is None else segments._fitted_for(name)).summarize()
                 parts[name].update(rows[index], **{key: values[index] for key, values in known.items()})
     if not whole.n_rows:
         raise ValueError(f"{table.path}: none of its rows has a score")

@@ -65,7 +65,7 @@ def part_of(name: Any, calibrator: TLFCC, n_parts: int, level: float) -> Part:
         margin=Harm(adapted).margin,
     )
 
-# %% ../../nbs/review/findings.ipynb #c8df73b2
+# %% ../../nbs/review/findings.ipynb #8276041b
 # Warnings of things that the intervals allow for, or that concern a decision and not the estimates.
 GRADED_ALREADY = re.compile(
     "label shift|there are less certain|too little data|seem to be duplicated|no row is taken|weakens the promise"
@@ -82,13 +82,14 @@ class Findings:
     parts: Sequence[Part] = ()
     group_name: str = "group"
     borrowing: str = ""  # what each part's estimate draws on, besides its own rows
-    latest: bool = False  # whether the calibrator is the last part's, as in a monitor, or all the parts' together
+    latest: bool = False  # whether the calibrator is one part's, as in a monitor, or all the parts' together
     rules: Mapping[Any, Rule] = field(default_factory=dict)  # by group, or under None for the whole
     facts: Sequence[tuple[str, str]] = ()  # the inputs, and how they were read
     decisions: Sequence[tuple[str, str]] = ()  # what else was written for each row
     other_warnings: Sequence[str] = ()
     paths: Sequence[Path] = ()  # the files that the warnings may name
     flags: bool = False  # whether advice names the command line's flags, or Python's arguments
+    current: int = -1  # with `latest`, the position of the calibrator's own part
     about: int | None = None  # the position of a class that the user asked about
 
     @cached_property
@@ -183,7 +184,7 @@ class Findings:
     @property
     def history(self) -> list[str]:
         """Sentences on a monitor's alarms and earlier periods, which are no part of the latest period's verdict."""
-        past = self.parts[-2::-1] if self.latest else ()
+        past = self.parts[: self.current][::-1] if self.latest else ()
         names = {
             "The class mix changed in": [part.name for part in self.parts[::-1] if part.mix_alarm],
             "A new model began in": [part.name for part in self.parts[::-1] if part.switched],
@@ -198,7 +199,7 @@ class Findings:
 
     def grade(self, part: Part) -> str:
         """A part's grade. If only its intervals were kept, and they rest on a check that failed, it is not good."""
-        if self.latest and part is self.parts[-1]:
+        if self.latest and part is self.parts[self.current]:
             return grade_of(self.harm.margin)
         if part.margin is not None:
             return grade_of(part.margin)
@@ -209,7 +210,7 @@ class Findings:
     @cached_property
     def verdict(self) -> Verdict:
         adapted, harm, parts = self.calibrator._adapted, self.harm, () if self.latest else self.parts
-        whole = self.parts[-1].outcome if self.latest else Outcome.of(adapted)
+        whole = self.parts[self.current].outcome if self.latest else Outcome.of(adapted)
         groups, causes = {part.name: part.outcome for part in parts}, find_causes(adapted)
         lead = self.chosen if self.lead is None else self.lead
         reasons = [
