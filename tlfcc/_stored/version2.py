@@ -31,7 +31,7 @@ def _plain(part: Any) -> Any:
     names = [field.name for field in fields(part)] if is_dataclass(part) else getattr(part, "_fields", None)
     return part if names is None else {name: _plain(getattr(part, name)) for name in names}
 
-# %% ../../nbs/stored/version2.ipynb #771d6b91
+# %% ../../nbs/stored/version2.ipynb #6c954893
 def _ranks(old: Content, n_classes: int) -> Ranks:
     own, shape = old["label"] == old["column"], (n_classes, N_BINS)
     return smooth_ranks(np.array([tally(old["column"], old["bin"], old["count"] * x, shape) for x in (own, ~own)]))
@@ -39,12 +39,10 @@ def _ranks(old: Content, n_classes: int) -> Ranks:
 
 def _sketches(old: Content, n_classes: int) -> SourceSketches:
     named = (old["label"] == old["rival"]) & (sketch_shape(n_classes)[1] > 1)
-    lesser = (old["label"] != old["predicted"]) & ~named
+    unnamed = (old["label"] != old["predicted"]) & ~named
     shares = to_chance(EDGES[old["label_bin"] + 2]) / (1 - SHARES[old["level"]] * (sketch_shape(n_classes)[1] > 1))
-    quantiles = np.quantile(shares[lesser].clip(max=1) if lesser.any() else 1.0, (np.arange(8) + 0.5) / 8)
-    return SourceSketches.of(
-        n_classes, *(old[key] for key in ("predicted", "bin", "rival", "level", "count")), quantiles
-    )
+    lesser = np.quantile(shares[unnamed].clip(max=1) if unnamed.any() else 1.0, (np.arange(8) + 0.5) / 8)
+    return SourceSketches.of(n_classes, old["predicted"], old["bin"], old["rival"], old["level"], old["count"], lesser)
 
 
 def _vector_mixture(old: Content) -> Mixture:
