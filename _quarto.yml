@@ -232,6 +232,8 @@ website:
               - cli/passes.ipynb
               - cli/knowledge.ipynb
               - cli/decisions.ipynb
+              - cli/saved_cut.ipynb
+              - cli/budget.ipynb
               - cli/record.ipynb
               - cli/output.ipynb
               - main.ipynb

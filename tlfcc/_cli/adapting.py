@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CURVE_BUDGET', 'unusable', 'adapt_parts', 'input_facts', 'conclude', 'count_target', 'adapt_whole', 'adapt_and_write']
 
-# %% ../../nbs/cli/adapting.ipynb #6d9ee66c
+# %% ../../nbs/cli/adapting.ipynb #add2de02
 import dataclasses
 import warnings
 from argparse import Namespace
@@ -19,6 +19,7 @@ from .._calibrator.calibrator import TLFCC
 from .._calibrator.segments import Segments
 from .._calibrator.selection import Estimate
 from .._calibrator.summary import Summary
+from .budget import chance_column
 from .decisions import Decisions, decision_facts, decisions_record, rule_record
 from .knowledge import TargetLabels, read_mix
 from .output import FLAG_WORDS
@@ -74,7 +75,7 @@ def adapt_parts(
     borrowing = ("earlier ones" if dates else "the others") * ("class_mix" in whole._fitted.solver.options)
     return dataclasses.replace(found, parts=parts, group_name=made.asked.by, borrowing=borrowing), adapted, records
 
-# %% ../../nbs/cli/adapting.ipynb #0d2613d7
+# %% ../../nbs/cli/adapting.ipynb #12bbb1fe
 def input_facts(record: Record, arguments: Namespace) -> list[tuple[str, str]]:
     """The files of a run and how they were read, for the report."""
     facts = [
@@ -90,7 +91,7 @@ def conclude(found: Findings, record: Record, made: Decisions) -> tuple[Findings
     arguments, heard = made.asked, made.asked.heard()
     facts = {"facts": input_facts(record, arguments), "decisions": decision_facts(record), "other_warnings": heard}
     paths = [value for value in vars(arguments).values() if isinstance(value, Path)]
-    found = dataclasses.replace(found, rules=made.rules, paths=paths, **facts)
+    found = dataclasses.replace(found, rules=made.rules, paths=paths, flags=True, **facts)
     for message in found.calibrator.warnings_:
         if message not in heard:  # the source's, in a saved calibrator
             warn(message)
@@ -104,11 +105,11 @@ def count_target(
 ) -> tuple[Summary, Any]:
     """The summaries of the file and of its groups. The record learns of any labels that were read."""
     classes = calibrator._fitted.source.binning.classes
-    columns = arguments.target_label_column, arguments.label_chance_column
+    columns = arguments.target_label_column, (chance := chance_column(calibrator, target, arguments))
     labels = TargetLabels(target, classes, *columns, bool(calibrator.unseen))
     counted = summarize_file(calibrator, target, arguments.by, arguments.progress, labels, segments)
     if labels.wanted:
-        chances = f", with their chances in {arguments.label_chance_column!r}" * (len(labels.wanted) > 1)
+        chances = f", with their chances in {chance!r}" * (len(labels.wanted) > 1)
         record["labelled_rows"] = labels.n_labelled
         record["reading"]["target"]["text"] += f"; {labels.n_labelled:,} labels in {labels.column!r}{chances}"
     return counted

@@ -8,7 +8,7 @@ __all__ = ['COLUMN_FLAGS', 'REMEMBERED', 'file_options', 'save_calibrator', 'are
            'named_positive', 'explaining_order', 'read_source', 'calibrate_rows', 'calibrate', 'saved_target', 'apply',
            'measure', 'warn_about_labels', 'evaluate']
 
-# %% ../../nbs/cli/commands.ipynb #d3597556
+# %% ../../nbs/cli/commands.ipynb #83189751
 import dataclasses
 from argparse import Namespace
 from collections.abc import Iterator
@@ -40,6 +40,7 @@ from tlfcc._cli.passes import (
     write_calibrated,
 )
 from .record import Record
+from .saved_cut import prepare_saved
 from .segments import Served, find_column, saved_column
 from .._files.cells import loose_numbers
 from .._files.columns import FileOptions, MissingColumn, fold
@@ -173,7 +174,7 @@ def decided_class(file: PredictionFile, classes: Array | None) -> str | None:
     names = [class_name(name) for name in classes]
     return names[positive_class(file, names)]
 
-# %% ../../nbs/cli/commands.ipynb #c58ed492
+# %% ../../nbs/cli/commands.ipynb #7b68ebdd
 def named_positive(source: LabelledFile, rows: Predictions, labels: Array) -> str | None:
     """The class that `--positive` names, if it is one of two. The prevalence and the metrics are for it."""
     if source.options.positive is None:
@@ -241,8 +242,8 @@ def calibrate_rows(segments: Segments, target: PredictionFile, arguments: Namesp
     calibrator = segments.shared_
     check_new_columns(target, made := Decisions(calibrator, arguments))
     if not record["adapted"]:
-        if not (served := Served(segments, made) if arguments.by else dict[str, TLFCC]()):
-            made.prepare(calibrator)
+        served = Served(segments, made) if arguments.by else dict[str, TLFCC]()
+        record |= prepare_saved(calibrator, served, target, made)
         write_calibrated(calibrator, target, made, served)
         segments._serving(list(served))  # which warns of any that are new
         return record | decisions_record(made)
@@ -252,7 +253,7 @@ def calibrate_rows(segments: Segments, target: PredictionFile, arguments: Namesp
         save_calibrator(calibrator, arguments.save, target, segments if arguments.by else None)
     return record
 
-# %% ../../nbs/cli/commands.ipynb #6f382635
+# %% ../../nbs/cli/commands.ipynb #a619405c
 def calibrate(arguments: Namespace) -> Record:
     """Fit on a labelled file, adapt to an unlabelled one, and write its calibrated confidences."""
     options = file_options(arguments)
@@ -269,7 +270,9 @@ def calibrate(arguments: Namespace) -> Record:
     def fit(positive: str | None) -> TLFCC:
         threshold = None if positive is None else options.threshold
         positive = positive or named_positive(source, rows, labels)
-        calibrator = TLFCC(arguments.solver, unseen=arguments.unseen, threshold=threshold, positive=positive)
+        calibrator = TLFCC(
+            arguments.solver, shift=arguments.shift, unseen=arguments.unseen, threshold=threshold, positive=positive
+        )
         with explaining_order(source, rows):
             return calibrator.fit(rows, labels, weights)
 

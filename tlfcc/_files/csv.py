@@ -190,7 +190,7 @@ def is_tsv(path: Path) -> bool:
     """Whether the name asks for tabs."""
     return path.name.lower().removesuffix(".gz").endswith(".tsv")
 
-# %% ../../nbs/files/csv.ipynb #c94fc3d9
+# %% ../../nbs/files/csv.ipynb #41985813
 def cells(column: pa.Array, separator: str, decimal: str, added: bool) -> pa.Array:
     """A column as cells of a file, in quotes where it has to be."""
     text = as_text(column)
@@ -218,7 +218,7 @@ def write_csv(path: Path, table: Table, pieces: Pieces) -> None:
             names, columns = output_columns(table, batch, added, flat=True, typed=False)
             if number == 0:
                 file.write(separator.join(cells(pa.array(names), separator, decimal, False).to_pylist()) + newline)
-            texts = [cells(each, separator, decimal, at >= len(names) - len(added)) for at, each in enumerate(columns)]
+            texts = [cells(each, separator, decimal, name in added) for name, each in zip(names, columns)]
             rows = pc.binary_join_element_wise(*texts, separator)
             file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), newline)[0].as_py())
             file.write(newline)

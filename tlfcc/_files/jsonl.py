@@ -104,7 +104,7 @@ def is_json(path: Path) -> bool:
     """Whether the name asks for one JSON document."""
     return path.name.lower().removesuffix(".gz").endswith(".json")
 
-# %% ../../nbs/files/jsonl.ipynb #e71a8a3a
+# %% ../../nbs/files/jsonl.ipynb #db1b0e29
 def finite(value: Any) -> Any:
     """A value with null in place of NaN and infinity, which JSON lacks, at any depth."""
     if isinstance(value, dict):
@@ -125,7 +125,10 @@ def write_jsonl(path: Path, table: Table, pieces: Pieces) -> None:
     start, between, end = ("[\n", ",\n", "\n]\n") if is_json(path) else ("", "\n", "\n")
     with create_text(path) as file:
         for number, (batch, added) in enumerate(pieces):
-            if isinstance(table, JsonTable):
+            if isinstance(table, JsonTable) and added.keys() & set(table.names):
+                pairs = zip(batch.originals, json_rows(list(added), list(added.values())))
+                rows = [json.dumps(json.loads(old) | json.loads(new), ensure_ascii=False) for old, new in pairs]
+            elif isinstance(table, JsonTable):
                 new = json_rows(list(added), list(added.values()))
                 rows = [f"{old[:-1].rstrip()}, {extra[1:]}" for old, extra in zip(batch.originals, new)]
             else:

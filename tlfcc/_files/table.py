@@ -149,7 +149,7 @@ def as_text(column: pa.Array) -> pa.Array:
         return column.cast(pa.string()).fill_null("")
     return pa.array([cell_text(value) or "" for value in python_values(column)], pa.string())
 
-# %% ../../nbs/files/table.ipynb #d081b299
+# %% ../../nbs/files/table.ipynb #3a55b358
 def output_columns(
     table: Table, batch: Batch, added: dict[str, pa.Array], *, flat: bool, typed: bool
 ) -> tuple[list[str], list[pa.Array]]:
@@ -167,4 +167,5 @@ def output_columns(
     # Formats that are not flat look columns up by name, and would lose one of two namesakes.
     if not flat and (twice := [name for name, count in Counter(names).items() if count > 1]):
         raise ValueError(f"{table.path} has two columns named {twice[0]!r}; write CSV or xlsx")
-    return [*names, *added], [*columns, *added.values()]
+    new = [name for name in added if name not in names]  # the others take the place of their namesakes
+    return [*names, *new], [added.get(name, old) for name, old in zip(names, columns)] + [added[name] for name in new]

@@ -135,7 +135,7 @@ class SheetTable(Table):
         columns = {at: column_from_values([plain_value(row[at]) for row in body]) for at in range(len(used))}
         super().__init__(path, names, len(body), Batch(columns, list(rows)[len(rows) - len(body) :], body))
 
-# %% ../../nbs/files/xlsx.ipynb #054ddfd4
+# %% ../../nbs/files/xlsx.ipynb #d4dd13fa
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")  # in xlsx, _x0020_ is a space
 
@@ -172,6 +172,8 @@ def write_xlsx(path: Path, table: Table, pieces: Pieces) -> None:
             if number == 0:
                 sheet.append([sheet_cell(sheet, Cell(name)) for name in names])
             kept = batch.originals if isinstance(table, SheetTable) else [[]] * len(batch)
-            for old, new in zip(kept, zip(*map(python_values, columns[len(kept[0]) :]))):
-                sheet.append([sheet_cell(sheet, cell) for cell in [*old, *map(Cell, new)]])
+            fresh = [at for at, name in enumerate(names) if at >= len(kept[0]) or name in added]
+            for old, new in zip(kept, zip(*(python_values(columns[at]) for at in fresh))):
+                cells = dict(enumerate(old)) | dict(zip(fresh, map(Cell, new)))
+                sheet.append([sheet_cell(sheet, cell) for cell in cells.values()])
     workbook.save(path)
