@@ -41,7 +41,7 @@ KEYS: dict[Any, str] = {
     "vector_mixture ceilings",
     Labelled: "predicted bin calibrated rival level label weight square",
     Counts: "table cells sketches paper confidence labelled ranked",
-    Hypothesis: "chance mix move cohort tilt misfit meaning new",
+    Hypothesis: "chance mix move cohort tilt misfit meaning new contrast",
     Change: "mix move crowd new level lead stretch size tilt novelty fresh slope bend",
     Prior: "hypothesis mean scale",
     TargetMap: "weights new log_odds offsets on_predicted new_fraction",

@@ -90,6 +90,7 @@ class Hypothesis(NamedTuple):
     misfit: float = 0.0  # of what the cells' counts do besides, relative to their size
     meaning: float = 0.0  # of the change that leaves no trace
     new: float = 0.0  # the typical share of new classes
+    contrast: float = 0.0  # the typical rise in the slope, if the scores have only lost contrast
 
     @property
     def exact(self) -> bool:
@@ -107,32 +108,34 @@ class Prior(NamedTuple):
 
 def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -> Iterator[Hypothesis]:
     """What may have happened, and how likely each is before the target is seen."""
-    kinds = constants.CHANGES if any_shift else constants.LABEL_FAILURES * labelled
-    if any_shift:
-        kinds = tuple(
-            (share * chance, *scales, meaning + more)
-            for chance, *scales, meaning in kinds
-            for share, more in constants.TAILS
-        )
-    rest, merged = 1 - sum(chance for chance, *_ in kinds), dict[tuple[float, ...], float]()
-    for chance, mix, *others in (*((rest * chance, mix) for chance, mix in constants.MIXES), *kinds):
-        scales = (0.0 if known_mix else mix, *others)
-        merged[scales] = merged.get(scales, 0) + chance
+    kinds = [Hypothesis(*row) for row in (constants.CHANGES if any_shift else constants.LABEL_FAILURES * labelled)]
+    exact = 1 - sum(kind.chance for kind in kinds)
+    found = [Hypothesis(exact * chance, mix) for chance, mix in constants.MIXES]
+    for kind in kinds:
+        for share, factor, more, contrast in constants.VARIANTS if any_shift else ((1, 1, 0, 0),):
+            meaning = factor * kind.meaning + more
+            found.append(
+                kind._replace(chance=share * kind.chance, meaning=meaning, contrast=contrast * (kind.tilt > 0))
+            )
+    merged: dict[Hypothesis, float] = {}
+    for each in found:
+        scales = each._replace(chance=0, mix=0 if known_mix else each.mix)
+        merged[scales] = merged.get(scales, 0) + each.chance
     for scales, chance in merged.items():
         for new_chance, new in constants.NEW_CLASSES if unseen else ((1.0, 0.0),):
-            yield Hypothesis(chance * new_chance, *scales)._replace(new=new)
+            yield scales._replace(chance=chance * new_chance, new=new)
 
 # %% ../../nbs/model/change.ipynb #a48eb7be
 def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
     """The laws under a hypothesis, given the (L,) log-weights that mean no change and the log of the size."""
-    _, mix, move, cohort, tilt, misfit, meaning, new = hypothesis
+    _, mix, move, cohort, tilt, misfit, meaning, new, contrast = hypothesis
     binary, c = len(centre) == 1, constants
     mean = Change.filled(
         len(centre),
         mix=centre,
         size=size,
         novelty=np.log(new) if new else NO_NOVELTY,
-        slope=-min(c.SOFTENING[0] + c.SOFTENING[1] * misfit, meaning),
+        slope=contrast or -min(c.SOFTENING[0] + c.SOFTENING[1] * misfit, meaning),
     )
     level_scale, lead_scale, slope_scale, bend_scale = c.MEANING_SCALES
     pair = np.sqrt(1 + binary)  # a binary score's one parameter is the difference of two classes'
@@ -149,7 +152,7 @@ def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
         tilt=tilt,
         novelty=c.NEW_SCALES[0] * bool(new),
         fresh=meaning * bool(new),
-        slope=meaning * slope_scale,
+        slope=contrast / 2 or meaning * slope_scale,
         bend=meaning * bend_scale,
     )
     return Prior(hypothesis, mean, scale)

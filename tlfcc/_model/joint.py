@@ -199,12 +199,14 @@ def draw_joint(
     cells, n_classes, n = posterior.cells, len(posterior.cells.prior), len(points.cell)
     everything, rng = points.joined(known), np.random.default_rng([seed, 1])
     stray = everything.predicted == n_classes
-    stratum = np.where(stray, cells.target.size, everything.cell)
+    overruled = (everything.top != everything.predicted) & (len(cells.classes) > 1)
+    stratum = np.where(stray, cells.target.size, np.where(overruled, cells.target.size + 1, everything.cell))
     rows, labelled, weight = (
-        np.bincount(*pair, cells.target.size + 1)
+        np.bincount(*pair, cells.target.size + 2)
         for pair in ((stratum[:n], points.rows), (stratum[n:], entries.rows), (stratum[n:], entries.weight))
     )
     prior_rows = constants.MODEL_ROWS * rows / max(rows.sum(), 1)
+    prior_rows[-1] = constants.OVERRULED_ROWS
     stands_for = (
         np.outer((rows - labelled).clip(0) * labelled / (labelled + prior_rows + 1e-30), ~drawn.exact)
         + labelled[:, None]
@@ -215,12 +217,12 @@ def draw_joint(
         .astype(F)
     )
     base = population(posterior, points)
-    growth = np.vstack([drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30)), gamma(rng, rows[-1:])])
+    growth = np.vstack([drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30)), gamma(rng, rows[-2:-1])])
     mass, (top, second, new) = (
         np.empty((len(stray), constants.N_DRAWS), F),
         np.zeros((3, len(stray), constants.N_DRAWS), F),
     )
-    mass[:n] = base[:, None].astype(F) * (growth * left)[stratum[:n]]
+    mass[:n] = base[:, None].astype(F) * growth[np.where(stray[:n], -1, points.cell)] * left[stratum[:n]]
     mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
     odds = drawn.odds + _counted_odds(posterior, points).astype(F)
     weights = np.exp(class_logits(cells, drawn.change)).astype(F) * _mistake_noise(cells, rng)
