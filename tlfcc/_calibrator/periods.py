@@ -6,7 +6,7 @@
 __all__ = ['STEPS', 'FRESH', 'NEW_PACE', 'OLDER_LABELS', 'EVEN', 'Period', 'Memory', 'counts_of', 'adapt_period', 'with_labels',
            'write_periods', 'read_periods']
 
-# %% ../../nbs/calibrator/periods.ipynb #867c9d9a
+# %% ../../nbs/calibrator/periods.ipynb #8e4c1dec
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,11 +23,11 @@ from .._model.binning import Binning, Counts
 from .._model.borrowing import borrow, effective_rows, fit_lender, scaled, starting_priors
 from .._model.target import Target
 
-# %% ../../nbs/calibrator/periods.ipynb #1f8aefdf
+# %% ../../nbs/calibrator/periods.ipynb #d6850def
 STEPS = np.array([0, 1 / 4096, 1 / 1024, 1 / 256, 1 / 64])
 FRESH = 0.05  # the chance, in each period, of a jump to any mix
 NEW_PACE = 0.02  # and that the step is drawn anew
-OLDER_LABELS = 0.4  # what earlier labels are worth, each time that a period brings new ones
+OLDER_LABELS = 0.6  # what earlier labels are worth, each time that a period brings new ones
 EVEN = np.full(len(STEPS), 1 / len(STEPS))
 
 
@@ -70,7 +70,7 @@ class Memory(NamedTuple):
         kept = period.alarm.kept(appended(list(blocks), period.block))
         return Memory(period.model, rows, labelled, period.pace, tuple(kept))
 
-# %% ../../nbs/calibrator/periods.ipynb #0e6e9145
+# %% ../../nbs/calibrator/periods.ipynb #1ea44ec1
 def counts_of(binning: Binning, batch: Any, labels: Any, label_chance: Any) -> Counts:
     """The counts of checked rows, or those that a `Summary` holds."""
     if isinstance(batch, Summary):
