@@ -228,6 +228,7 @@ website:
               - cli/monitor.ipynb
               - cli/counted.ipynb
               - cli/segments.ipynb
+              - cli/tags.ipynb
               - cli/adapting.ipynb
               - cli/passes.ipynb
               - cli/knowledge.ipynb
@@ -253,6 +254,7 @@ website:
               - files/reading.ipynb
               - files/predictions.ipynb
               - files/labels.ipynb
+              - files/tags.ipynb
               - files/description.ipynb
           - section: Training
             contents:

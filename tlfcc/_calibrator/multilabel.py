@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['for_each', 'TagSummary', 'tag_performance', 'MultiLabel']
 
-# %% ../../nbs/calibrator/multilabel.ipynb #3f8f688d
+# %% ../../nbs/calibrator/multilabel.ipynb #cd0e1d7b
 import copy
 import os
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from warnings import catch_warnings
@@ -35,7 +35,7 @@ from .._model.intervals import ends, ratio
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/multilabel.ipynb #3318d33d
+# %% ../../nbs/calibrator/multilabel.ipynb #d8f6579c
 def for_each(steps: dict[Any, Callable[[], Any]]) -> dict[Any, Any]:
     """Each tag's result. An error names its tag, and a warning is given once, with the tags that raised it."""
     found, raised_by = {}, dict[str, list[Any]]()
@@ -116,7 +116,7 @@ def tag_performance(calibrators: dict[Any, TLFCC], level: float, seed: int) -> "
     table = {"estimate": found, "low": low, "high": high}
     return pd.DataFrame(table, pd.MultiIndex.from_tuples(index, names=["tag", "metric"]))
 
-# %% ../../nbs/calibrator/multilabel.ipynb #75aa8b0c
+# %% ../../nbs/calibrator/multilabel.ipynb #38ed155e
 class MultiLabel(Portable):
     """A calibrator for each tag of a model that gives every tag its own score.
 
@@ -224,10 +224,21 @@ class MultiLabel(Portable):
         precision: float | None = None,  # as in `TLFCC.select`, with each tag as the positive class
         **goal: Any,  # or its `recall` or `share`; and its `level` and `seed`
     ) -> dict[Any, Rule]:
-        """A cut for each tag. Call a tag's rule on that tag's column of scores."""
+        """A cut for each tag, which `predict` applies."""
         return for_each(
             {tag: partial(each.select, precision, positive=1, **goal) for tag, each in self._ready().items()}
         )
+
+    def predict(
+        self,
+        scores: Any,  # (n, tags) scores from the target's distribution
+        rules: Mapping[Any, Rule] | None = None,  # from `select`; a tag without one is given if it is likelier than not
+    ) -> Array:
+        """(n, tags) whether each row gets each tag."""
+        given, raw = self.predict_proba(scores) > 0.5, tag_scores(scores, self.tags_)
+        for tag, rule in (rules or {}).items():
+            given[:, self.tags_.index(tag)] = rule(raw[:, self.tags_.index(tag)])
+        return given
 
     def __getitem__(self, tag: Any) -> TLFCC:
         if tag in self._ready(False):

@@ -8,7 +8,7 @@ __all__ = ['COLUMN_FLAGS', 'REMEMBERED', 'file_options', 'save_calibrator', 'are
            'named_positive', 'explaining_order', 'read_source', 'calibrate_rows', 'calibrate', 'saved_target', 'apply',
            'measure', 'warn_about_labels', 'evaluate']
 
-# %% ../../nbs/cli/commands.ipynb #83189751
+# %% ../../nbs/cli/commands.ipynb #b9e7ba17
 import dataclasses
 from argparse import Namespace
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ from .._base.types import Array
 from .._base.warning import warn
 from .._calibrator.calibrator import TLFCC
 from .._calibrator.loading import load
+from .._calibrator.multilabel import MultiLabel
 from .._calibrator.segments import Segments
 from .adapting import adapt_and_write
 from .decisions import Decisions, decisions_record
@@ -42,6 +43,7 @@ from tlfcc._cli.passes import (
 from .record import Record
 from .saved_cut import prepare_saved
 from .segments import Served, find_column, saved_column
+from .tags import calibrate_tags, fit_tags, refuse_others
 from .._files.cells import loose_numbers
 from .._files.columns import FileOptions, MissingColumn, fold
 from .._files.description import describe, source_columns
@@ -253,10 +255,13 @@ def calibrate_rows(segments: Segments, target: PredictionFile, arguments: Namesp
         save_calibrator(calibrator, arguments.save, target, segments if arguments.by else None)
     return record
 
-# %% ../../nbs/cli/commands.ipynb #a619405c
+# %% ../../nbs/cli/commands.ipynb #a82f1b09
 def calibrate(arguments: Namespace) -> Record:
     """Fit on a labelled file, adapt to an unlabelled one, and write its calibrated confidences."""
     options = file_options(arguments)
+    if arguments.multi_label:
+        refuse_others(arguments)
+        return calibrate_tags(fit_tags(arguments, options), arguments, options, adapt=True)
     table, record = open_target(arguments, options, [arguments.source, arguments.labels])
     source = LabelledFile(arguments.source, options, arguments.labels)
     rows, labels, kept, weights, by = read_source(source, arguments)
@@ -298,7 +303,7 @@ def calibrate(arguments: Namespace) -> Record:
     segments = Segments(calibrator)._split(calibrator, rows, labels, weights, by)
     return calibrate_rows(segments, target, arguments, {"source": arguments.source, **record, "adapted": True})
 
-# %% ../../nbs/cli/commands.ipynb #e97b449e
+# %% ../../nbs/cli/commands.ipynb #23003f07
 def saved_target(calibrator: TLFCC, arguments: Namespace, inputs: list[Path]) -> tuple[PredictionFile, Record]:
     """Open a target with the flags that a calibrator remembers. The first of the inputs is its file."""
     stored = stored_flags(calibrator, inputs[0])
@@ -316,16 +321,22 @@ def saved_target(calibrator: TLFCC, arguments: Namespace, inputs: list[Path]) ->
 
 def apply(arguments: Namespace) -> Record:
     """Write a file's calibrated confidences with a saved calibrator."""
-    segments = as_segments(saved := load(arguments.calibrator), arguments.calibrator)
-    calibrator = segments.shared_
+    saved = load(arguments.calibrator)
     if not arguments.adapt:
         for name in ("by", "report", "save", "strict", "class_mix", "target_label_column"):
-            if getattr(arguments, name) and not (name == "by" and saved is segments):
+            if getattr(arguments, name) and not (name == "by" and isinstance(saved, Segments)):
                 raise ValueError(
                     f"--{name.replace('_', '-')} needs --adapt: without it, the saved map is used as it is"
                 )
-        if not hasattr(calibrator, "n_target_"):
-            raise ValueError(f"{arguments.calibrator} was never adapted to a target; pass --adapt to adapt to this one")
+    if isinstance(saved, MultiLabel):
+        refuse_others(arguments)
+        calibrator, stored = saved[next(iter(saved))], saved._notes.get("file_options", {})
+    else:
+        calibrator = (segments := as_segments(saved, arguments.calibrator)).shared_
+    if not arguments.adapt and not hasattr(calibrator, "n_target_"):
+        raise ValueError(f"{arguments.calibrator} was never adapted to a target; pass --adapt to adapt to this one")
+    if isinstance(saved, MultiLabel):
+        return calibrate_tags(saved, arguments, file_options(arguments, stored), arguments.adapt)
     target, record = saved_target(calibrator, arguments, [arguments.calibrator])
     if saved is segments and not arguments.by and not arguments.class_mix:
         arguments.by = saved_column(segments, target.table)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PATIENCE', 'open_state', 'identity', 'period_name', 'repeated', 'enter', 'periods', 'write_history', 'monitor']
 
-# %% ../../nbs/cli/monitor.ipynb #77feae2f
+# %% ../../nbs/cli/monitor.ipynb #3b5f136d
 import copy
 from argparse import Namespace
 from dataclasses import replace
@@ -105,7 +105,7 @@ def enter(monitor: Monitor, name: str, same: str | None, summary: Summary, argum
         "for its late labels pass --target-label-column; and for a new period pass another --name"
     )
 
-# %% ../../nbs/cli/monitor.ipynb #e6a02298
+# %% ../../nbs/cli/monitor.ipynb #df6d45b7
 def periods(monitor: Monitor, calibrator: TLFCC) -> list[Part]:
     """The history as the report and the record show it, in this calibrator's classes."""
     parts, classes = [], calibrator._fitted.source.binning.classes

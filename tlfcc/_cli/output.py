@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FLAG_WORDS', 'MOST_CLASSES', 'MOST_GROUPS', 'GRADES', 'METRICS', 'plain', 'as_json', 'printable', 'share', 'aligned',
-           'outcome', 'reading_lines', 'figure_rows', 'class_lines', 'group_lines', 'decision_lines',
+           'outcome', 'reading_lines', 'figure_rows', 'class_lines', 'group_lines', 'decision_lines', 'tag_lines',
            'calibration_lines', 'evaluation_lines']
 
 # %% ../../nbs/cli/output.ipynb #0373bc95
@@ -150,7 +150,7 @@ def class_lines(record: dict[str, Any]) -> list[str]:
         )
     return aligned(rows, MOST_CLASSES)
 
-# %% ../../nbs/cli/output.ipynb #0d50128d
+# %% ../../nbs/cli/output.ipynb #39ba5e68
 def group_lines(title: str, groups: Sequence[dict[str, Any]]) -> list[str]:
     """A table of groups or periods. If it must be cut short, the worst come first, and then the last."""
     if len(groups) > MOST_GROUPS:
@@ -183,10 +183,22 @@ def decision_lines(record: dict[str, Any]) -> list[str]:
     return aligned(rows) if rows else []
 
 
+def tag_lines(record: dict[str, Any]) -> list[str]:
+    """The figures of several tags, and their averages."""
+    keys, rows = ("prevalence", "precision", "recall", "f1"), [["Tag", "Prevalence", "Precision", "Recall", "F1"]]
+    for name, each in [*record["averages"].items(), *((each["tag"], each) for each in record["tags"])]:
+        rows.append([name, *(share(each[key]["estimate"], each[key]["interval"]) for key in keys)])
+    ranges = f"Ranges are {100 * record['level']:g}% intervals for the rows' population."
+    return [*aligned(rows, MOST_GROUPS), "", printable(f"{record['verdict']['headline']}. {ranges}")]
+
+
 def calibration_lines(record: dict[str, Any]) -> list[str]:
     """The summary of `calibrate`, `apply` and `monitor`."""
     lines = [printable(f"Calibrated {record['rows']:,} rows of {record['target']}.")]
-    written = ["", *reading_lines(record), printable("Wrote " + ", ".join(map(str, record["written"].values())))]
+    wrote = printable("Wrote " + ", ".join(map(str, record["written"].values())))
+    if record.get("multi_label"):
+        return [*lines, *(tag_lines(record) if record["adapted"] else ()), wrote]
+    written = ["", *reading_lines(record), wrote]
     if not record["adapted"]:
         note = f"Used the map in {record['calibrator']} as saved. Pass --adapt if the data have changed."
         saved = "predict_set" in record or ("select" in record and not record["recut"])

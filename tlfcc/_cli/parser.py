@@ -209,7 +209,7 @@ score for each class, one positive-class score, or predicted classes, with or wi
 
 exit codes: 0 done, 2 a mistake in the command or a file, 3 the label-shift check failed (--strict)"""
 
-# %% ../../nbs/cli/parser.ipynb #631c531b
+# %% ../../nbs/cli/parser.ipynb #5354d841
 def build_parser() -> Parser:
     """The parser of the whole program."""
     about = "Correct a classifier's confidences for new data, with no new labels."
@@ -229,6 +229,8 @@ def build_parser() -> Parser:
     )
     calibrate.add_argument("source", type=Path, metavar="SOURCE", help="held-out predictions with their true labels")
     add_writing(calibrate)
+    tags = "a row may have several tags, each with its own score and its own 0/1 label"
+    calibrate.add_argument("--multi-label", action="store_true", help=tags)
     solvers = ["auto", "joint", "pooled", "paper"]
     calibrate.add_argument("--solver", choices=solvers, default="auto", help="default: auto; paper is Algorithm 1")
 

@@ -92,7 +92,7 @@ def read_names(column: pa.Array, empty: str | None = None) -> pd.Categorical:
         raise CellError(np.equal(names, "")[codes], column, "is no class")
     return merge_names(codes, [name or str(empty) for name in names])
 
-# %% ../../nbs/files/cells.ipynb #2e89bf7d
+# %% ../../nbs/files/cells.ipynb #63e4efda
 def read_pairs(names: Sequence[pa.Array], scores: Sequence[pa.Array]) -> Pairs:
     """Each row's classes and scores, from two columns of lists or from a column of each for every rank."""
     lists = [as_lists(names[0]), as_lists(scores[0])]
@@ -117,5 +117,5 @@ def one_hot_positions(column: pa.Array) -> pa.Array:
     flags = pa.types.is_boolean(column.type.value_type)
     rows = read_numbers(column.cast(pa.large_list(pa.float32())) if flags else column)
     if (bad := ((rows == 1).sum(axis=1) != 1) | ((rows != 0).sum(axis=1) != 1)).any():
-        raise CellError(bad, column, "is neither a class nor a one-hot row")
+        raise CellError(bad, column, "is neither a class nor a one-hot row; for several tags, pass --multi-label")
     return pa.array(rows.argmax(axis=1))

@@ -170,7 +170,7 @@ def positive_class(file: PredictionFile, classes: Sequence[str]) -> int:
             return keys.index(name_key(name))
     raise ValueError(f"{file.table.path}: say which of {show(classes)} is the positive class, with --positive")
 
-# %% ../../nbs/files/predictions.ipynb #ea0a752a
+# %% ../../nbs/files/predictions.ipynb #2c16e4fb
 def checked(file: PredictionFile, cells: Cells, build: Callable[..., Predictions], *arguments: Any) -> Predictions:
     """Build predictions from the cells' scores, and turn an error about a row into one about a line."""
     try:
@@ -184,7 +184,8 @@ def checked(file: PredictionFile, cells: Cells, build: Callable[..., Predictions
     if len(values) > 1:
         problem = f"{names} run from {values.min():.4g} to {values.max():.4g} and sum to {values.sum():.4g}"
         if cells.scores.min() >= 0 and cells.scores.max() <= 1.001:
-            advice = "; for one-against-rest scores, pass --normalize; for the top few, pass --confidence-column"
+            advice = "; for several tags in a row, pass --multi-label; for one-against-rest scores of a single class, "
+            advice += "pass --normalize; for the top few, pass --confidence-column"
         advice = "; for percentages, pass --normalize" if values.min() >= 0 and abs(values.sum() - 100) < 2 else advice
     raise file.table.error(cells.lines[row], problem + advice)
 

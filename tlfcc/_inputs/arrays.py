@@ -16,10 +16,11 @@ import numpy as np
 
 from .._base.types import Array
 
-# %% ../../nbs/inputs/arrays.ipynb #75700808
+# %% ../../nbs/inputs/arrays.ipynb #437cf6c5
 LOGITS_HINT = "If they are logits or log-probabilities, use Predictions.from_logits, or --logits on the command line"
 UNNORMALISED_HINT = (
-    "For one-against-rest scores, divide each row by its sum: p / p.sum(axis=1, keepdims=True). "
+    "If a row can have several classes at once, use MultiLabel. "
+    "For one-against-rest scores of a single class, divide each row by its sum: p / p.sum(axis=1, keepdims=True). "
     "For the top few scores, pass the best of each row with its class: Predictions(confidence, predicted)"
 )
 

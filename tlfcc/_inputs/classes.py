@@ -30,7 +30,7 @@ from .marks import LIST_CLASSES, WEAK_MARKERS, is_marker, mark_error, marker_key
 from .predictions import Predictions, as_predictions
 from .spelling import flag
 
-# %% ../../nbs/inputs/classes.ipynb #a4067657
+# %% ../../nbs/inputs/classes.ipynb #4827aaa1
 ASK = "Name the columns' classes, in order: Predictions.from_probs(p, classes=[...]), or --classes"
 ASK_POSITIVE = "Pass Predictions.from_probs(p, positive=...) or classes=[negative, positive], or --positive"
 BINARY = (["0", "1"], ["-1", "1"], ["1", "2"])
@@ -72,7 +72,10 @@ def _label_values(labels: Any, n_classes: int | None) -> tuple[Array, int | None
     if array.ndim != 2 or array.shape[1] == 1:
         return to_names(array, "labels"), None
     if not ((array == 0) | (array == 1)).all() or (array.sum(axis=1) != 1).any():
-        raise ValueError(f"labels of shape {array.shape} must be one-hot rows: a single 1, and 0 elsewhere")
+        raise ValueError(
+            f"labels of shape {array.shape} must be one-hot rows: a single 1, and 0 elsewhere. "
+            "If a row can have several classes, use MultiLabel"
+        )
     if n_classes not in (None, array.shape[1]):
         raise ValueError(f"the one-hot labels have {array.shape[1]} columns, but there are {n_classes} classes")
     header = list(getattr(labels, "columns", []))
