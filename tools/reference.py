@@ -3,7 +3,7 @@
 tools/prerender.py takes its pages from here.
 
 A name is public if it is in `__all__` of a module whose path has no leading underscore. Its entry needs a
-docstring, a comment on each parameter, and an example: a visible notebook cell that uses the name, or that
+docstring, a comment or a line of `Args:` for each parameter, and an example: a visible notebook cell that uses the name, or that
 calls a function which returns it, and that tools/examples.py can make into a script. A method gets an
 example too, if such a cell calls it.
 """
@@ -29,6 +29,7 @@ from tools.installs import libraries, named_extras
 EXAMPLE_LINES = 20  # a longer script is shown only if the name has no shorter one
 LONGEST = 40  # lines; a longer script is no example
 OUTPUT_LINES = 20
+ARGUMENTS = re.compile(r"\n\n(\S.*):((?:\n {4}\w+: .*(?:\n {8}.*)*)+)")  # a section of a docstring, such as `Args:`
 
 
 def public_modules():
@@ -180,16 +181,21 @@ class Reference:
 
     def describe(self, full_name, label, thing):
         """The signature, the docstring and the table of parameters."""
-        rows = []
+        text, explained = self.docstring(full_name, thing), {}
+        for title, lines in ARGUMENTS.findall(text):
+            for name, meaning in re.findall(r"\n {4}(\w+): (.*(?:\n {8}.*)*)", lines):
+                explained[name] = "Parameter" if title == "Args" else title, " ".join(meaning.split())
+        tables = {}
         for parameter in parameters(thing):
             if parameter.name == "*":
                 continue
-            if not parameter.comment:
+            title, meaning = explained.get(parameter.name.lstrip("*"), ("Parameter", parameter.comment))
+            if not meaning:
                 self.problems.append(f"{full_name}: no comment on the parameter `{parameter.name}`")
             kind = "" if parameter.annotation in ("", "Any") else f" [`{parameter.annotation}`]{{.type}}"
-            rows.append([f"`{parameter.name}`{kind}", parameter.comment])
+            tables.setdefault(title, []).append([f"`{parameter.name}`{kind}", meaning])
         code = f"```{{.python .signature}}\n{signature(label, thing)}\n```"
-        return [code, self.docstring(full_name, thing), table(["Parameter", "Meaning"], rows)]
+        return [code, ARGUMENTS.sub("", text), *(table([title, "Meaning"], rows) for title, rows in tables.items())]
 
     def docstring(self, full_name, thing):
         if inspect.isclass(thing) and is_ours(thing):  # not the one that a dataclass makes up, nor the parent's

@@ -71,7 +71,7 @@ def _from_adapt(adapted: Adapted) -> dict[str, Any]:
         "warnings_": adapted.fitted.warnings + adapted.warnings,
     }
 
-# %% ../../nbs/calibrator/base.ipynb #22480c8e
+# %% ../../nbs/calibrator/base.ipynb #eca6167a
 class Stateful(Parameters, Portable):
     """The calibrator's two states, the attributes that they provide, and their storage."""
 
@@ -123,11 +123,12 @@ class Stateful(Parameters, Portable):
         """(true, predicted) shares of the target. Each row sums to its `class_mix_`."""
         return self._adapted.confusion()
 
-    def save(
-        self,
-        path: str | os.PathLike[str],  # a JSON file, which `load` opens
-    ) -> None:
-        """Write the calibrator, adapted or not, atomically. The file holds counts and coefficients, and no rows."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the calibrator, adapted or not, atomically. The file holds counts and coefficients, and no source row.
+
+        Args:
+            path: a JSON file, which `load` opens
+        """
         write_document(
             path, "tlfcc.calibrator", write_calibrator(self._fitted, vars(self).get("_adapted"), self._notes)
         )

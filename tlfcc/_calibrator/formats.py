@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['Content', 'KEYS', 'PARTS', 'write', 'read', 'check_same', 'write_calibrator', 'read_calibrator']
 
-# %% ../../nbs/calibrator/formats.ipynb #dbefe858
+# %% ../../nbs/calibrator/formats.ipynb #32a1d0fb
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from .._base.documents import checksum
+from .._base.warning import redacted
 from .solvers import Estimates
 from .state import Adapted, Fitted, Stored
 from .._inputs.classes import Classes
@@ -65,17 +67,13 @@ PARTS: dict[tuple[Any, str], Any] = {
     (Prior, "scale"): Change,
 }
 
-# %% ../../nbs/calibrator/formats.ipynb #b702b6ae
+# %% ../../nbs/calibrator/formats.ipynb #d3b0af31
 def write(part: Any) -> Any:
     """A part of the model as plain dicts and arrays."""
     part = part.smoothed if isinstance(part, RankCounts) else part
     if isinstance(part, Classes):
-        return {
-            "names": part.names.tolist(),
-            "columns": part.columns,
-            "closed": part.closed,
-            "one_score": part.one_score,
-        }
+        names = part.names.tolist()
+        return {"names": names, "columns": part.columns, "closed": part.closed, "one_score": part.one_score}
     if type(part) not in KEYS:
         return part
     values = part if isinstance(part, tuple) else [getattr(part, field.name) for field in fields(part)]
@@ -99,10 +97,12 @@ def check_same(first: Binning, second: Binning) -> None:
             "make it with this calibrator's summarize(), or load the calibrator that it was made with"
         )
 
-# %% ../../nbs/calibrator/formats.ipynb #dfb47433
+# %% ../../nbs/calibrator/formats.ipynb #9cb74fda
 def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) -> Content:
     """The content of a calibrator's file."""
-    content = {"params": fitted.params, "warnings": fitted.warnings, "source": write(fitted.source), "notes": notes}
+    plain = partial(redacted, safe={"any", "label", *map(str, fitted.source.binning.classes.names.tolist())})
+    warnings = list(map(plain, fitted.warnings))
+    content = {"params": fitted.params, "warnings": warnings, "source": write(fitted.source), "notes": notes}
     if adapted is None:
         return content
     check, known, ceilings = adapted.check, adapted.known, adapted.source.ceilings
@@ -117,7 +117,7 @@ def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) ->
         "estimates": write(adapted.estimates),
         "calibration_error": adapted.calibration_error,
         "mean_confidence": adapted.mean_confidence,
-        "warnings": adapted.warnings,
+        "warnings": list(map(plain, adapted.warnings)),
     }
     return content
 
@@ -134,11 +134,6 @@ def read_calibrator(content: Content) -> tuple[Fitted, Adapted | None, Content]:
         p_value, statistic, dof, misfits = state["check"]
         check = AssumptionCheck(p_value, statistic, dof, tuple(read(Misfit, misfit) for misfit in misfits))
     target = Target(source, read(Counts, state["counts"]), Knowledge(**state["known"], priors=priors))
-    stored = Stored(
-        read(Estimates, state["estimates"]), state["calibration_error"], state["mean_confidence"], state["curve"]
-    )
-    return (
-        fitted,
-        Adapted(fitted, target, read(TargetMap, state["map"]), check, state["warnings"], stored),
-        content["notes"],
-    )
+    estimates, frozen = read(Estimates, state["estimates"]), read(TargetMap, state["map"])
+    stored = Stored(estimates, state["calibration_error"], state["mean_confidence"], state["curve"])
+    return fitted, Adapted(fitted, target, frozen, check, state["warnings"], stored), content["notes"]

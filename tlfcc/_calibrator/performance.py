@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['METRICS', 'require_ranks', 'areas', 'Ranking', 'rank_classes', 'performance_table', 'operating_points']
 
-# %% ../../nbs/calibrator/performance.ipynb #2937e897
+# %% ../../nbs/calibrator/performance.ipynb #c0e96911
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from .._base.types import Array
 from .state import Adapted
@@ -47,7 +47,7 @@ def areas(hits: Array, misses: Array) -> tuple[Array, Array]:
     roc = (misses * (found - hits / 2)).sum(axis=0) / (total * false[-1] + 1e-300)
     return roc, (hits * found / (found + false + 1e-300)).sum(axis=0) / total
 
-# %% ../../nbs/calibrator/performance.ipynb #e2f716ad
+# %% ../../nbs/calibrator/performance.ipynb #113aeabb
 class Ranking(NamedTuple):
     """One class against the rest on the target, by falling raw score."""
 
@@ -86,9 +86,7 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
             scores, rank = np.unique(joint.points.score * (1 - 2 * k), return_inverse=True)
             own, lowest = joint.of_class(k), np.zeros(len(scores))
             lowest[rank] = np.where(joint.points.predicted == k, EDGES[joint.points.bin], -EDGES[joint.points.bin + 1])
-            yield Ranking(
-                lowest, joint.total(rank, len(scores), own), joint.total(rank, len(scores), (joint.mass - own).clip(0))
-            )
+            yield Ranking(lowest, *(joint.total(rank, len(scores), x) for x in (own, (joint.mass - own).clip(0))))
         return
     rng, moves = np.random.default_rng([seed, 4]), _probit_moves(joint, ranks.others is not None)
     counts, tiers, w = adapted.counts, ranks.tiers(), joint.mix[:-1] / (adapted.source.class_rows[:, None] + 1)
@@ -96,11 +94,9 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
         counted = np.zeros((2, N_BINS)) if counts.ranked is None else counts.ranked[:, k]
         bins = np.flatnonzero(ranks.hits[k] + ranks.misses[k] + counted.sum(axis=0))[::-1]
         hits, misses = ranks.hits[k, bins], ranks.misses[k, bins]
-        growth = (
-            np.ones(constants.N_DRAWS)
-            if ranks.others is None
-            else (ranks.others[k] @ w)[tiers[k, bins]] * gamma(rng, misses)
-        )
+        growth = np.ones(constants.N_DRAWS)
+        if ranks.others is not None:
+            growth = (ranks.others[k] @ w)[tiers[k, bins]] * gamma(rng, misses)
         parts = [
             _moved(hits[:, None] * (gamma(rng, hits) + 1e-30), moves[0, k]),
             _moved(misses[:, None] * growth, moves[1, k]),
@@ -125,7 +121,7 @@ def _area_draws(adapted: Adapted, classes: Array, seed: int) -> Array:
             draws[:, i] = areas(ranking.hits, ranking.misses)
     return draws.clip(0, 1)
 
-# %% ../../nbs/calibrator/performance.ipynb #f34bb287
+# %% ../../nbs/calibrator/performance.ipynb #0aed5592
 def performance_table(adapted: Adapted, level: float, by_class: bool, seed: int) -> "pd.DataFrame":
     """The metrics with their intervals."""
     import pandas as pd
@@ -134,14 +130,8 @@ def performance_table(adapted: Adapted, level: float, by_class: bool, seed: int)
     names = binning.classes.names
     classes = np.array([binning.positive]) if len(names) == 2 and not by_class else np.arange(len(names))
     hits, predicted, mix = joint.hits[classes], joint.predicted[classes], joint.mix[classes]
-    draws = np.array(
-        [
-            ratio(hits, predicted),
-            ratio(hits, mix),
-            ratio(2 * hits, predicted + mix),
-            *_area_draws(adapted, classes, seed),
-        ]
-    )
+    shares = ratio(hits, predicted), ratio(hits, mix), ratio(2 * hits, predicted + mix)
+    draws = np.array([*shares, *_area_draws(adapted, classes, seed)])
     if len(names) == 2 and adapted.counts.n_rows:  # a class that is never predicted has no precision
         draws[0, adapted.counts.table[classes].sum(axis=1) == 0] = np.nan
     index: Any = pd.MultiIndex.from_product([names.tolist(), METRICS], names=["class", "metric"])
@@ -151,10 +141,8 @@ def performance_table(adapted: Adapted, level: float, by_class: bool, seed: int)
     else:
         with catch_warnings(action="ignore"):  # top labels leave the areas with nothing to average
             draws = np.vstack([adapted.shares(seed)[0], np.nanmean(draws, axis=1)])
-        found, index = (
-            np.append(adapted.estimates.accuracy, draws[1:].mean(axis=1)),
-            pd.Index(["accuracy", *METRICS], name="metric"),
-        )
+        found = np.append(adapted.estimates.accuracy, draws[1:].mean(axis=1))
+        index = pd.Index(["accuracy", *METRICS], name="metric")
     low, high = ends(draws, found, level)
     table = pd.DataFrame({"estimate": found, "low": low, "high": high}, index=index)
     if len(classes) == 1:
@@ -163,13 +151,13 @@ def performance_table(adapted: Adapted, level: float, by_class: bool, seed: int)
         table.attrs["missing"] = "roc_auc and average_precision need every class's score, which top labels lack"
     return table
 
-# %% ../../nbs/calibrator/performance.ipynb #90aa3b96
+# %% ../../nbs/calibrator/performance.ipynb #a7a2c029
 def operating_points(adapted: Adapted, k: int, level: float, seed: int = 0) -> "pd.DataFrame":
     """Recall, false positive rate and precision of "class k's raw score is at least the threshold", with bands."""
     import pandas as pd
 
     [ranking] = rank_classes(adapted, np.array([k]), seed)
-    columns = {"threshold": 1 / (1 + np.exp(-adapted.source.binning.zoom.raw(ranking.lowest, k).clip(-700, 700)))}
+    columns = {"threshold": expit(adapted.source.binning.zoom.raw(ranking.lowest, k))}
     hits, misses = ranking.hits.cumsum(axis=0), ranking.misses.cumsum(axis=0)
     for name, part, whole in (
         ("recall", hits, hits[-1]),

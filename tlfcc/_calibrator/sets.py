@@ -29,28 +29,26 @@ def conformal_cut(score: Array, weight: Array, spare: float, coverage: float) ->
     position = np.searchsorted(weight[order].cumsum(), coverage * (weight.sum() + spare) * (1 - 1e-12))
     return float(score[order[position]]) if position < len(order) else -np.inf
 
-# %% ../../nbs/calibrator/sets.ipynb #0fdf46c8
+# %% ../../nbs/calibrator/sets.ipynb #01b00444
 def class_cuts(adapted: Adapted, coverage: float) -> Array:
     """(K,) for each class, the lowest bin of its raw score that puts it in the set."""
     rows, target = require_ranks(adapted, "predict_set").floors.copy(), adapted.target
     if (trust := target.posterior.exact * (1 - target.joint().counted.mean())) < 1 - 1e-9:
         for own, ranking in zip(rows, rank_classes(adapted, np.arange(len(rows)), 0)):
-            hits = np.bincount(
-                np.searchsorted(EDGES[1:], ranking.lowest, side="right"), ranking.hits.mean(axis=1), N_BINS
-            )
+            bins = np.searchsorted(EDGES[1:], ranking.lowest, side="right")
+            hits = np.bincount(bins, ranking.hits.mean(axis=1), N_BINS)
             own += (1 - trust) * (own.sum() * hits / (hits.sum() + 1e-300) - own)
     labels = np.bincount(target.counts.labelled.label, target.counts.labelled.rows, len(rows) + 1)[:-1]
     spare = rows.sum(axis=1) / (rows.sum(axis=1) + labels + 1e-300) + (rows.sum(axis=1) == 0)
     return np.array([conformal_cut(np.arange(N_BINS), *pair, coverage) for pair in zip(rows, spare)])
 
-
+# %% ../../nbs/calibrator/sets.ipynb #dcd57150
 def _true_class_chances(adapted: Adapted, joint: Joint) -> tuple[list[Array], list[Array]]:
-    """The probabilities that the frozen map gives to the true class, or 1 where it is the likeliest; and their masses."""
+    """The probabilities that the map gives to the true class, or 1 where it is the likeliest; and their masses."""
     if (sketches := adapted.source.sketches) is None:
         chances = [point_scores(adapted, joint, k)[0] for k in (0, 1)]
-        return [np.where(own > other, 1, own) for own, other in (chances, chances[::-1])], [
-            joint.of_class(k)[:, 0] for k in (0, 1)
-        ]
+        masses = [joint.of_class(k)[:, 0] for k in (0, 1)]
+        return [np.where(own > other, 1, own) for own, other in (chances, chances[::-1])], masses
     top, second, rest = sketch_chances(adapted, joint.points, (np.arange(PARTS) + 0.5) / PARTS)
     named = joint.second[:, 0] * (joint.named == joint.points.second) * (joint.points.share > 0)
     lesser = (joint.mass - joint.top - joint.new)[:, 0] - named
@@ -64,18 +62,16 @@ def _true_class_chances(adapted: Adapted, joint: Joint) -> tuple[list[Array], li
     ]
     return [each.ravel() for each in chances], masses
 
-# %% ../../nbs/calibrator/sets.ipynb #1a56d1f1
+# %% ../../nbs/calibrator/sets.ipynb #01eb0445
 def overall_cut(adapted: Adapted, coverage: float) -> float:
     """The lowest calibrated probability that puts a class in the set."""
     require_ranks(adapted, "predict_set")
     source, target = adapted.source, adapted.target
-    if source.sketches is not None and not source.reads_vectors(
-        target.counts
-    ):  # rounded rows: the source's sketches stand in
+    if source.sketches is not None and not source.reads_vectors(target.counts):
+        # The rows were rounded, so the source's sketches stand in for theirs.
         known = Knowledge(mix=adapted.estimates.class_mix / adapted.estimates.class_mix.sum())
-        target = Target(
-            adapted.fitted.source, source.binning.count(Rows(np.zeros(0), np.zeros(0, np.intp), None)), known
-        )
+        no_rows = source.binning.count(Rows(np.zeros(0), np.zeros(0, np.intp), None))
+        target = Target(adapted.fitted.source, no_rows, known)
         adapted = Adapted(adapted.fitted, target, adapted.map, adapted.check, [])
     score, mass = map(np.concatenate, _true_class_chances(adapted, target.joint().mean()))
     spare = (adapted.estimates.class_mix**2 / (source.class_rows + 1)).sum()

@@ -36,7 +36,7 @@ def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any) ->
     labelled, ranked = binning.count_labelled(rows.take(known), codes, chance)
     return replace(binning.count(rows), labelled=labelled, ranked=ranked)
 
-# %% ../../nbs/calibrator/summary.ipynb #5efbd10c
+# %% ../../nbs/calibrator/summary.ipynb #21132199
 class Summary(Portable):
     """Counts of target rows, in a size that does not grow with them. Get one from `TLFCC.summarize`."""
 
@@ -53,25 +53,26 @@ class Summary(Portable):
         """How many rows have been counted."""
         return self._counts.n_rows
 
-    def update(
-        self,
-        rows: Any,  # a batch of target predictions
-        *,
-        labels: Any = None,  # as in `TLFCC.adapt`
-        label_chance: Any = None,  # as in `TLFCC.adapt`
-    ) -> Self:
-        """Count a batch, in place. A batch that is refused changes nothing, and threads may share a summary."""
+    def update(self, rows: Any, *, labels: Any = None, label_chance: Any = None) -> Self:
+        """Count a batch, in place. A batch that is refused changes nothing, and threads may share a summary.
+
+        Args:
+            rows: a batch of target predictions
+            labels: one entry for each row: its true class, or None or NaN where that is unknown
+            label_chance: each row's chance of having been labelled; by default all are equal
+        """
         if not isinstance(rows, Sized) or len(rows):  # streams have empty batches
             counts = count_batch(self._binning, rows, labels, label_chance)
             with self._lock:
                 self._counts += counts
         return self
 
-    def merge(
-        self,
-        other: "Summary",  # a summary from the same calibrator, or from a copy of it
-    ) -> "Summary":
-        """A new summary of both sets of rows. `a + b` does the same."""
+    def merge(self, other: "Summary") -> "Summary":
+        """A new summary of both sets of rows. `a + b` does the same.
+
+        Args:
+            other: a summary from the same calibrator, or from a copy of it
+        """
         if not isinstance(other, Summary):
             raise TypeError(f"only a Summary can be merged, not {type(other).__name__}: count rows with update()")
         check_same(self._binning, other._binning)
@@ -80,11 +81,12 @@ class Summary(Portable):
     def __add__(self, other: "Summary") -> "Summary":
         return self.merge(other)
 
-    def save(
-        self,
-        path: str | os.PathLike[str],  # a JSON file, which `load` opens
-    ) -> None:
-        """Write the counts, atomically."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the counts, atomically.
+
+        Args:
+            path: a JSON file, which `load` opens
+        """
         write_document(path, "tlfcc.summary", self.__getstate__()["content"])
 
     def __getstate__(self) -> Content:

@@ -19,38 +19,40 @@ from . import constants
 from .source import SourceModel
 from .tables import CENTRES, EDGES, tally, to_chance
 
-# %% ../../nbs/model/assumption.ipynb #1c9a7d82
-def _solve_offsets(source: SourceModel, noise: Array, doubt: Array, right_side: Array) -> Array:
-    """Solve (diag(noise) + C diag(doubt) C') x = right_side, where C counts (predicted, label)."""
+# %% ../../nbs/model/assumption.ipynb #2a1e9d26
+def _solve_offsets(source: SourceModel, noise: Array, uncertainty: Array, right_side: Array) -> Array:
+    """Solve (diag(noise) + C diag(uncertainty) C') x = right_side, where C counts (predicted, label)."""
     (cell, label, count), shape = source.top.mixture.entries, (len(noise), len(noise))
     predicted = cell // len(source.top.bands)
     if len(noise) <= 300:
         confusion = tally(predicted, label, count, shape)
-        return np.asarray(np.linalg.solve(np.diag(noise) + (confusion * doubt) @ confusion.T, right_side))
+        return np.asarray(np.linalg.solve(np.diag(noise) + (confusion * uncertainty) @ confusion.T, right_side))
     from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import cg
 
     sparse = csr_array((count, (predicted, label)), shape=shape)
-    system = diags_array(noise) + sparse @ diags_array(doubt) @ sparse.T
+    system = diags_array(noise) + sparse @ diags_array(uncertainty) @ sparse.T
     scaling = diags_array(1 / system.diagonal())
     return np.column_stack([cg(system, side, M=scaling, maxiter=200)[0] for side in right_side.T])
 
-# %% ../../nbs/model/assumption.ipynb #018b57e8
+# %% ../../nbs/model/assumption.ipynb #202b0c86
 def _chi_square(
-    source: SourceModel, sums: Array, residual: Array, variance: Array, doubt: Array
+    source: SourceModel, sums: Array, residual: Array, variance: Array, uncertainty: Array
 ) -> tuple[float, Array, Array]:
     """For (tests, K, bands) indicators of the cells to sum: the statistic, the sums and their variances."""
     cell, label, count = source.top.mixture.entries
 
     def sensitivity(a: Array) -> Array:  # (tests, K): how each sum moves with each v[j]
-        return np.array([np.bincount(label, count * x.ravel()[cell], len(doubt)) for x in a])
+        return np.array([np.bincount(label, count * x.ravel()[cell], len(uncertainty)) for x in a])
 
-    pulls = [np.bincount(cell // sums.shape[2], count * x[label], len(doubt)) for x in sensitivity(sums) * doubt]
+    pulls = [
+        np.bincount(cell // sums.shape[2], count * x[label], len(uncertainty)) for x in sensitivity(sums) * uncertainty
+    ]
     right_side = (sums * variance).sum(axis=2) + pulls
-    a = sums - _solve_offsets(source, variance.sum(axis=1) + 1e-9, doubt, right_side.T).T[:, :, None]
+    a = sums - _solve_offsets(source, variance.sum(axis=1) + 1e-9, uncertainty, right_side.T).T[:, :, None]
     left, a = sensitivity(a), a.reshape(len(a), -1)
     u = a @ residual.ravel()
-    covariance = (a * variance.ravel()) @ a.T + (left * doubt) @ left.T
+    covariance = (a * variance.ravel()) @ a.T + (left * uncertainty) @ left.T
     return float(u @ np.linalg.pinv(covariance, hermitian=True) @ u), u, np.diag(covariance)
 
 # %% ../../nbs/model/assumption.ipynb #d9115fac
@@ -95,28 +97,27 @@ class AssumptionCheck(Portable):
 
 NOT_MADE = AssumptionCheck(math.nan, 0.0, 0)
 
-# %% ../../nbs/model/assumption.ipynb #36ae84c9
-def _ranges(worth: Array, most: int, last_cut: int) -> list[slice]:
-    """Runs of bands that are each worth enough rows. The last run is left out: the class's total implies it."""
+# %% ../../nbs/model/assumption.ipynb #bfa5eac6
+def _ranges(rows: Array, most: int, last_cut: int) -> list[slice]:
+    """Runs of bands that each have enough effective rows. The last run is left out: the class's total implies it."""
     runs: list[slice] = []
     start = 0
-    for stop in range(1, min(last_cut + 1, len(worth))):
-        wide = stop * most >= (len(runs) + 1) * len(worth)
-        if wide and min(worth[start:stop].sum(), worth[stop:].sum()) >= constants.CHECK_ROWS:
+    for stop in range(1, min(last_cut + 1, len(rows))):
+        wide = stop * most >= (len(runs) + 1) * len(rows)
+        if wide and min(rows[start:stop].sum(), rows[stop:].sum()) >= constants.CHECK_ROWS:
             runs.append(slice(start, stop))
             start = stop
     return runs
 
 
-def _families(source: SourceModel, worth: Array) -> list[list[tuple[slice | int, slice]]]:
+def _families(source: SourceModel, rows: Array) -> list[list[tuple[slice | int, slice]]]:
     """The pooled ranges, and the ranges within classes. An empty family is left out."""
-    last_cut = source.top.bands.of_bin[
-        np.searchsorted(source.binning.zoom.raw(CENTRES), 15).clip(max=len(CENTRES) - 1)
-    ]  # beyond this, float32 rounds toward 1
-    fullest = np.argsort(-worth.sum(axis=1), kind="stable")[:12]
+    near_one = np.searchsorted(source.binning.zoom.raw(CENTRES), 15)  # beyond this, float32 rounds toward 1
+    last_cut = source.top.bands.of_bin[min(near_one, len(CENTRES) - 1)]
+    fullest = np.argsort(-rows.sum(axis=1), kind="stable")[:12]
     families: list[list[tuple[slice | int, slice]]] = [
-        [(slice(None), run) for run in _ranges(worth.sum(axis=0), 6, last_cut)],
-        [(k, run) for k in fullest for run in _ranges(worth[k], 4, last_cut)],
+        [(slice(None), run) for run in _ranges(rows.sum(axis=0), 6, last_cut)],
+        [(k, run) for k in fullest for run in _ranges(rows[k], 4, last_cut)],
     ]
     return list(filter(None, families))
 

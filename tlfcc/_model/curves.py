@@ -32,7 +32,7 @@ def spline_basis(right: Array, wrong: Array) -> tuple[Array, Array]:
     j = np.arange(1, constants.N_COSINES + 1)
     return x, np.column_stack([np.ones(N_BINS), line, np.cos(np.pi * j * t[:, None]) / j**2])
 
-# %% ../../nbs/model/curves.ipynb #335942b7
+# %% ../../nbs/model/curves.ipynb #90f38435
 class Arrow:
     """The inverse of the penalised Hessian."""
 
@@ -48,9 +48,6 @@ class Arrow:
     def solve(self, shared_gradient: Array, class_gradient: Array) -> tuple[Array, Array]:
         step = self.shared @ (shared_gradient - np.tensordot(class_gradient, self.pull, 2))
         return step, np.einsum("kij,kj->ki", self.own, class_gradient) - self.pull @ step
-
-    def log_determinant(self) -> float:
-        return float(np.linalg.slogdet(self.shared)[1] + np.linalg.slogdet(self.own)[1].sum())
 
     def class_posterior(self) -> Array:
         """The posterior variance of each class's coefficients."""

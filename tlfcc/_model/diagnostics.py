@@ -58,7 +58,7 @@ def describe_misfits(source: SourceModel, check: AssumptionCheck) -> list[str]:
             found.append(str(misfit))
     return found
 
-# %% ../../nbs/model/diagnostics.ipynb #389e8d78
+# %% ../../nbs/model/diagnostics.ipynb #c5755e42
 def explain_failure(source: SourceModel, check: AssumptionCheck, known: Knowledge, labelled: bool) -> str:
     """What did not fit, and what to try."""
     p_value = f"p = {check.p_value:.0e}" if check.p_value > 1e-15 else "p < 1e-15"
@@ -76,7 +76,8 @@ def explain_failure(source: SourceModel, check: AssumptionCheck, known: Knowledg
             "The estimates assume it all the same, so do not rely on them. It may hold a new class (try unseen=True); "
             "the default solver with shift='any' allows for other changes"
         )
-    return f"label shift does not explain the target ({p_value}): it has {'; '.join(describe_misfits(source, check))}. {advice}"
+    misfits = "; ".join(describe_misfits(source, check))
+    return f"label shift does not explain the target ({p_value}): it has {misfits}. {advice}"
 
 
 def warn_about_target(source: SourceModel, table: Array, known: Knowledge) -> None:

@@ -38,7 +38,7 @@ def check_level(level: float) -> None:
     if not 0 < level <= 0.99:
         raise ValueError(f"level must be above 0 and at most 0.99, but is {level}")
 
-# %% ../../nbs/model/intervals.ipynb #c573c9b8
+# %% ../../nbs/model/intervals.ipynb #f288868d
 def ends(draws: Array, estimate: Any, level: float) -> tuple[Array, Array]:
     """The central interval of draws along the last axis, widened if a long tail has pulled their mean outside it."""
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=-1, method="weibull")
@@ -50,16 +50,15 @@ def ratio(part: Array, whole: Array) -> Array:
     even = (np.arange(part.shape[-1]) + 0.5) / part.shape[-1]
     return np.asarray((part + 1e-15 * even) / (whole + 1e-15)).clip(0, 1)
 
-
+# %% ../../nbs/model/intervals.ipynb #b4868c45
 def by_confidence(joint: Joint, accuracy: float) -> tuple[Array, Array]:
-    """(points, draws) a top-label table's right and wrong masses, with one factor on the former to give this accuracy."""
+    """(points, draws) a top-label table's right and wrong masses, with the odds scaled to give this accuracy."""
     right, wrong = joint.right, (joint.mass - joint.right).clip(0)
     share, mass, factor = right.mean(axis=1, dtype=float), joint.mass.mean(axis=1, dtype=float), 1.0
     share = (share / (mass + 1e-300)).clip(0, 1)
     for _ in range(8):
-        factor *= float(
-            np.exp(to_log_odds(accuracy) - to_log_odds(mass @ (factor * share / (factor * share + 1 - share))))
-        )
+        found = mass @ (factor * share / (factor * share + 1 - share))
+        factor *= float(np.exp(to_log_odds(accuracy) - to_log_odds(found)))
     right = joint.mass * (factor * right / (factor * right + wrong + 1e-30))
     return right, (joint.mass - right).clip(0)
 

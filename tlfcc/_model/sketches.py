@@ -46,7 +46,7 @@ def calibrated_bands(n_classes: int) -> Bands:
     ends = np.concatenate([cuts[:1] - 1, cuts, cuts[-1:] + 3])
     return Bands(np.searchsorted(cuts, CENTRES), (ends[:-1] + ends[1:]) / 2)
 
-# %% ../../nbs/model/sketches.ipynb #e70c1807
+# %% ../../nbs/model/sketches.ipynb #29ad5974
 class Sketch(NamedTuple):
     """What the tables keep of each calibrated vector."""
 
@@ -65,12 +65,12 @@ def first_largest(columns: Array) -> tuple[Array, Array]:
 def sketch(split: Split, predicted: Array, bands: Bands) -> Sketch:
     """Reduce calibrated vectors to four whole numbers each."""
     share, rival = first_largest(split.others)
-    threat, bins = share * (1 - split.own), bin_of(to_odds(split.own))
-    cell, flipped = predicted * len(bands) + bands.of_bin.take(bins), np.flatnonzero(threat > split.own)
-    cell[flipped] = rival[flipped] * len(bands) + bands.of_bin[bin_of(to_odds(threat[flipped]))]
+    runner_up, bins = share * (1 - split.own), bin_of(to_odds(split.own))
+    cell, flipped = predicted * len(bands) + bands.of_bin.take(bins), np.flatnonzero(runner_up > split.own)
+    cell[flipped] = rival[flipped] * len(bands) + bands.of_bin[bin_of(to_odds(runner_up[flipped]))]
     return Sketch(bins, rival, _LEVEL_OF_PERCENT.take((100 * share).astype(np.intp)), cell)
 
-
+# %% ../../nbs/model/sketches.ipynb #5bc43019
 @dataclass(frozen=True)
 class SourceSketches:
     """The source's calibrated vectors, without their labels."""
@@ -97,13 +97,13 @@ class SourceSketches:
         return cls(rows, typical(CENTRES[bins], middles), typical(SHARES[level], SHARES[level].mean()), lesser)
 
 
-def lesser_shares(split: Split) -> Array:
-    """`SourceSketches.lesser`, as the calibrated vectors expect it."""
-    some = slice(None, None, 1 + split.others.size // 20_000)
-    shares = np.sort(split.others[:, some], axis=0)[: -1 if sketch_shape(len(split.others))[1] > 1 else None]
-    mass, shares = (shares * (1 - split.own[some])).ravel(), (shares / (shares.sum(axis=0) + 1e-30)).ravel()
-    order = np.argsort(shares)
-    return np.interp((np.arange(8) + 0.5) / 8 * mass.sum(), mass[order].cumsum(), shares[order])
+def lesser_shares(split: Split, predicted: Array, rival: Array, labels: Array) -> Array:
+    """`SourceSketches.lesser`. One more row at each end stands in where the source has few."""
+    named = sketch_shape(len(split.others))[1] > 1
+    rows = np.flatnonzero((labels != predicted) & ~(named & (labels == rival)))
+    rest = 1 - named * split.others[rival[rows], rows]
+    shares = (split.others[labels[rows], rows] / (rest + 1e-30)).clip(0, 1)
+    return np.asarray(np.quantile(np.append(shares, [0, 1]), (np.arange(8) + 0.5) / 8))
 
 
 def count_sketches(split: Split, predicted: Array, labels: Array, weight: Array) -> tuple[SourceSketches, Mixture]:
@@ -119,6 +119,6 @@ def count_sketches(split: Split, predicted: Array, labels: Array, weight: Array)
         for total, share in zip(sums, block.others):
             total += np.bincount(rows.cell, share * remainder, len(total))
     entries = occupied((fields[3], labels), sums.shape[::-1], weight if np.ptp(weight) else None)
-    return SourceSketches.of(n_classes, predicted, *fields[:3], weight, lesser_shares(split)), vector_mixture(
-        sums.T, bands, *entries
-    )
+    lesser = lesser_shares(split, predicted, fields[1], labels)
+    sketches = SourceSketches.of(n_classes, predicted, fields[0], fields[1], fields[2], weight, lesser)
+    return sketches, vector_mixture(sums.T, bands, *entries)

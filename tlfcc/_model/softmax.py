@@ -62,15 +62,13 @@ def shared_design(
     dense[width:, :width] = dense[:width, width:].T
     return Quadratic(value, gradient, dense, diagonal)
 
-# %% ../../nbs/model/softmax.ipynb #263c79a8
+# %% ../../nbs/model/softmax.ipynb #74b50b74
 def matrix_design(theta: Array, base: Array, labels: Array, weight: Array, inputs: Array) -> Quadratic:
     """Scores base + matrix @ inputs, where theta is the flattened (K, inputs) matrix."""
     n_classes, width = len(base), len(inputs)
     g = softmax(base + theta.reshape(n_classes, width).astype(base.dtype) @ inputs)
-    residual, scaled = (
-        ((labels == np.arange(n_classes)[:, None]) - g) * weight,
-        inputs * np.sqrt(weight, dtype=base.dtype),
-    )
+    residual = ((labels == np.arange(n_classes)[:, None]) - g) * weight
+    scaled = inputs * np.sqrt(weight, dtype=base.dtype)
     dense, own = np.zeros((len(theta), len(theta))), np.arange(n_classes)
     for rows in blocks(len(labels), 1024):
         mean = (g[:, None, rows] * scaled[:, rows]).reshape(len(theta), -1)
@@ -81,7 +79,7 @@ def matrix_design(theta: Array, base: Array, labels: Array, weight: Array, input
     value = float(weight @ np.log(g[labels, np.arange(len(labels))], dtype=float))
     return Quadratic(value, (residual @ inputs.T).ravel(), dense, np.zeros(0))
 
-# %% ../../nbs/model/softmax.ipynb #6ea98163
+# %% ../../nbs/model/softmax.ipynb #5a31c1f8
 def _newton(local: Quadratic, theta: Array, variance: Array) -> tuple[Array, Array, float]:
     """The step to the penalised quadratic's maximum, each coefficient's posterior variance, and twice the gain."""
     size, gradient = len(local.dense), local.gradient - theta / variance
@@ -108,12 +106,9 @@ def maximise(
         if gain < 0.5 + 0.1 * len(theta):  # the last step is taken, so what remains is of second order
             return theta + step, variances
         penalty = 0.5 / variances[group]
-        step /= max(
-            1, np.abs(step).max() / max(1, np.abs(theta).max())
-        )  # a long step can land where the softmax is flat
-        while (ahead := design(theta + step)).value - penalty @ (
-            theta + step
-        ) ** 2 < local.value - penalty @ theta**2 - 1e-6:
+        step /= max(1, np.abs(step).max() / max(1, np.abs(theta).max()))  # a long one can land where all is flat
+        before = local.value - penalty @ theta**2 - 1e-6
+        while (ahead := design(theta + step)).value - penalty @ (theta + step) ** 2 < before:
             step /= 3
         theta, local = theta + step, ahead
     warn("the whole-vector map did not converge in 100 steps")

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['EDGES', 'CENTRES', 'N_BINS', 'MARGIN', 'to_odds', 'bin_of', 'blocks', 'count_rows', 'occupied', 'tally', 'summing',
-           'SourceTable', 'count_source', 'Bands', 'design_effect', 'find_bands', 'to_chance', 'to_log_odds',
-           'level_for', 'FrozenMap']
+           'SourceTable', 'padded', 'count_source', 'Bands', 'design_effect', 'find_bands', 'to_chance', 'to_log_odds',
+           'FrozenMap']
 
 # %% ../../nbs/model/tables.ipynb #22e6b79d
 import math
@@ -82,7 +82,7 @@ def summing(keys: Array, n_keys: int, values: Any = 1, entries: Array | None = N
     data = np.broadcast_to(values, keys.shape).astype(np.result_type(values, np.float32))
     return csr_array((data, (keys, entries)), shape=(n_keys, n_entries))
 
-# %% ../../nbs/model/tables.ipynb #ce1abeb6
+# %% ../../nbs/model/tables.ipynb #6e603444
 @dataclass(frozen=True)
 class SourceTable:
     """The source's occupied cells: parallel arrays, one entry for each."""
@@ -103,14 +103,14 @@ class SourceTable:
     def right_and_wrong(self) -> tuple[Array, Array]:
         return self.split(self.count)
 
-    def padded_rows(self) -> Array:
-        """(K, N_BINS) rows by predicted class, plus a tenth of a typical row in each class, so that none is empty."""
-        rows = np.add(*self.right_and_wrong)
-        return np.asarray(rows + constants.PADDING * rows.sum(axis=0) / rows.sum())
-
     @cached_property
     def label_counts(self) -> Array:
         return np.bincount(self.label, self.count, self.n_classes)
+
+
+def padded(rows: Array) -> Array:
+    """(K, N_BINS) rows by predicted class, plus a tenth of a typical row in each class, so that none is empty."""
+    return np.asarray(rows + constants.PADDING * rows.sum(axis=0) / rows.sum())
 
 
 def count_source(
@@ -167,7 +167,7 @@ def find_bands(table: SourceTable, most: int | None = None) -> Bands:
     of_bin = np.searchsorted(used, quantile).clip(max=len(used) - 1)
     return Bands(of_bin, np.bincount(of_bin, mass * CENTRES) / np.bincount(of_bin, mass))
 
-# %% ../../nbs/model/tables.ipynb #a4a56570
+# %% ../../nbs/model/tables.ipynb #41522650
 MARGIN = 1e-9
 
 
@@ -181,17 +181,6 @@ def to_log_odds(chance: Array | float) -> Array:
     """The inverse of `to_chance`."""
     chance = np.clip(chance, MARGIN, 1 - MARGIN)
     return np.asarray(np.log(chance / (1 - chance)))
-
-
-def level_for(log_odds: Array, rows: Array, mean: float) -> float:
-    """The constant which, added to the log-odds, gives the rows this mean chance."""
-    log_odds, rows, level = log_odds[rows > 0], rows[rows > 0] / rows.sum(), 0.0
-    for _ in range(50):
-        chance = to_chance(log_odds + level)
-        level += (step := float(np.clip((mean - rows @ chance) / (rows @ (chance - chance**2)), -1, 1)))
-        if abs(step) < 1e-9:
-            break
-    return level
 
 # %% ../../nbs/model/tables.ipynb #2bbe75a4
 class FrozenMap:

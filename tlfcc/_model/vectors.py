@@ -125,7 +125,7 @@ class VectorMap:
         """The (n, K) calibrated vectors on the source."""
         return np.vstack([split.joined(predicted[rows]) for rows, split in self.blocks(probs, predicted)])
 
-# %% ../../nbs/model/vectors.ipynb #5552b147
+# %% ../../nbs/model/vectors.ipynb #f6ce9433
 def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
     """The rows to fit on, in order of their true class's score, and the log of each class's kept fraction."""
     n_classes = probs.shape[1]
@@ -140,7 +140,7 @@ def _thin(probs: Array, labels: Array) -> tuple[Array, Array]:
     return by_score[np.sort(by_class[np.concatenate(picks)])], np.log(kept.clip(1) / counts.clip(1))
 
 
-def _rehearsal(n_rows: int) -> list[int]:
+def _strides(n_rows: int) -> list[int]:
     """Strides through the rows. A first fit on an eighth of them saves passes over the whole."""
     return [8, 1] if n_rows >= 6000 else [1]
 
@@ -153,7 +153,7 @@ def _fit_link(probs: Array, labels: Array, weight: Array, offset: Array, floor: 
     variances = typical * [1, 1 / 400, 1]  # no bends until the slope is near
     theta = np.zeros(len(group))
     theta[0] = min(0.5, -3 / _log_columns(probs[::8], floor).mean()) - 1  # an overconfident start has no curvature
-    for stride in _rehearsal(len(labels)):
+    for stride in _strides(len(labels)):
         z = _log_columns(probs[::stride], floor).astype(np.float32)
         rows = {"labels": labels[::stride], "weight": weight[::stride]}
         design = partial(shared_design, z=z, offset=offset, **rows, features=partial(_hinges, n_knots=n_knots))
@@ -175,12 +175,12 @@ def _refit_biases(
     )
     return VectorMap(first.floor, first.link * (1 + theta[0]), theta[1:])
 
-# %% ../../nbs/model/vectors.ipynb #190b8025
+# %% ../../nbs/model/vectors.ipynb #c20e3bf2
 def _fit_matrix(z: Array, labels: Array, weight: Array, offset: Array) -> Array:
     n_classes, middle = len(z), z.mean(axis=1)
     group = np.column_stack([1 - np.eye(n_classes, dtype=int), np.full(n_classes, 2)]).ravel()  # own, other, level
     theta, variances = np.zeros(len(group)), None
-    for stride in _rehearsal(len(labels)):
+    for stride in _strides(len(labels)):
         part, y = np.ascontiguousarray(z[:, ::stride]), labels[::stride]
         base, inputs = part + offset[:, None], np.vstack([part - middle[:, None], np.ones(len(y))])
         base, inputs = base.astype(np.float32), inputs.astype(np.float32)
