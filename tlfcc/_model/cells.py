@@ -257,10 +257,9 @@ def score_cells(source: SourceModel, table: Array) -> ScoreCells:
     n_bands = np.clip(np.sqrt(rows.sum()) / 2, 8, 2 * constants.MOST_BANDS)
     band = ((mass.cumsum() - mass / 2) / mass.sum() * n_bands * (1 - 1e-9)).astype(int)
     if source.ceilings is not None:
-        low, high = (
-            np.searchsorted(CENTRES, CENTRES[end] - 3) if end < N_BINS else N_BINS - 1 for end in source.ceilings
-        )
-        band = band.clip(band[N_BINS - 1 - low], band[high])
+        low, high = np.where(source.ceilings < N_BINS, CENTRES[source.ceilings.clip(max=N_BINS - 1)] - 3, np.inf)
+        inner = np.searchsorted(CENTRES, CENTRES.clip(-max(low, 0.05), max(high, 0.02)))
+        band = band[inner] + (CENTRES > 0)
     used = np.flatnonzero(mass)
     firsts = np.flatnonzero(np.diff(band[used])) + 1
     starts = np.append(0, (used[firsts - 1] + used[firsts] + 1) // 2)  # midway through any gap
