@@ -10,7 +10,7 @@ __all__ = ['MIXES', 'CHANGES', 'LABEL_FAILURES', 'NEW_CLASSES', 'VARIANTS', 'MEA
            'CLEAR_DEVIANCE', 'CHECK_ROWS', 'ROUNDED_SHARE', 'USUAL_ROUNDING']
 
 # %% ../../nbs/model/constants.ipynb #e2e4e85e
-MIXES = ((0.15, 0.1), (0.2, 0.25), (0.25, 0.55), (0.25, 1.2), (0.1, 2.6), (0.05, 6))  # chance, scale
+MIXES = ((0.15, 0.1), (0.2, 0.25), (0.2, 0.55), (0.2, 1.2), (0.125, 2.6), (0.125, 6))  # chance, scale
 CHANGES = (  # chance, then the scales of: mix, move, cohort, tilt, misfit, meaning
     (0.04, 0.25, 0, 0, 0, 0, 0.5),  # a change that leaves no trace
     (0.03, 1.2, 0, 0, 0, 0, 0.5),

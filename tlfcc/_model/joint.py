@@ -20,6 +20,7 @@ from .change import NO_NOVELTY, Change
 from .density import chance_levels, class_logits, expected_rows
 from .draws import Drawn, F, gamma
 from .fit import Posterior
+from .mixture import Mixture
 from .points import Points
 from .tables import blocks, summing
 
@@ -186,6 +187,27 @@ def _counted_odds(posterior: Posterior, points: Points) -> Array:
     ]
 
 
+def _predicted_odds(posterior: Posterior, points: Points, top_labels: Mixture, counted: Array) -> Array:
+    """(points,) the same for each predicted class, as far as the gap is beyond the source's noise."""
+    if len(posterior.cells.classes) == 1 or not points.share.any():
+        return np.zeros(len(points.cell))
+    w, chance, leads = np.exp(posterior.likeliest.change.mix), expit(points.log_odds), points.top == points.predicted
+    second, rest, _ = other_weights(posterior.cells, points, w)
+    top, others = w[points.top] * chance, (second + rest) * (1 - chance)
+    scaled, mass = top * np.exp(counted[points.cell, 0]), points.source * (top + others)
+    hit = np.where(leads, scaled, second * (1 - chance)) / (scaled + others)
+    lead = scaled / (scaled + others)
+    slope = np.where(leads, 1 - lead, lead) * hit
+    ours, total, slope = (np.bincount(points.predicted, mass * x, len(w)) for x in (hit, 1, slope))
+    right, wrong, square = (
+        (top_labels.rows * x).sum(axis=1) for x in (top_labels.own, *map(top_labels.wrong_weight, (w, w**2)))
+    )
+    precision = w * right / (w * right + wrong)
+    gap, variance = total * precision - ours, (1 - precision) ** 2 * w**2 * right + precision**2 * square
+    gap *= (1 - variance / (gap**2 + 1e-300)).clip(0)
+    return np.asarray(gap / (slope + w))[points.predicted] * np.where(leads, 1, -1)
+
+
 def _mistake_noise(cells: Cells, rng: np.random.Generator) -> Array:
     """(draws, K) the source's noise in each class's part of the mistakes."""
     missed = cells.other_classes(cells.moved(Change.filled(len(cells.classes)))[1])
@@ -193,7 +215,7 @@ def _mistake_noise(cells: Cells, rng: np.random.Generator) -> Array:
 
 # %% ../../nbs/model/joint.ipynb #4339dba3
 def draw_joint(
-    posterior: Posterior, drawn: Drawn, points: Points, known: Points, entries: Labelled, seed: int
+    posterior: Posterior, drawn: Drawn, points: Points, known: Points, entries: Labelled, top_labels: Mixture, seed: int
 ) -> Joint:
     """The joint table, from the unlabelled points and the labelled ones."""
     cells, n_classes, n = posterior.cells, len(posterior.cells.prior), len(points.cell)
@@ -224,12 +246,13 @@ def draw_joint(
     )
     mass[:n] = base[:, None].astype(F) * growth[np.where(stray[:n], -1, points.cell)] * left[stratum[:n]]
     mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
-    odds = drawn.odds + _counted_odds(posterior, points).astype(F)
+    counted = _counted_odds(posterior, points)
+    odds, by_point = drawn.odds + counted.astype(F), _predicted_odds(posterior, points, top_labels, counted).astype(F)
     weights = np.exp(class_logits(cells, drawn.change)).astype(F) * _mistake_noise(cells, rng)
     for part in blocks(n, 1024):
         part = slice(part.start, min(part.stop, n))
         log_odds, to_new = class_chances(cells, points.take(part), drawn.change)
-        rest = mass[part] / (1 + np.exp((log_odds.T + odds[points.cell[part]]).clip(-40, 40)))
+        rest = mass[part] / (1 + np.exp((log_odds.T + odds[points.cell[part]] + by_point[part, None]).clip(-40, 40)))
         top[part], new[part] = mass[part] - rest, rest * to_new.T
         named, lesser, _ = other_weights(cells, points.take(part), weights)
         second[part] = (rest - new[part]) * (named / (named + lesser + F(1e-30))).T

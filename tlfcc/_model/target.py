@@ -78,7 +78,12 @@ class Target:
         if (found := self._draws.get(seed)) is None:
             drawn = draw_cells(self.posterior, *self.labelled, self.known.mix, seed)
             joint = draw_joint(
-                self.posterior, drawn, find_points(self.source, self.counts, self.cells), *self.labelled, seed
+                self.posterior,
+                drawn,
+                find_points(self.source, self.counts, self.cells),
+                *self.labelled,
+                self.source.top.mixture,
+                seed,
             )
             found = drawn, joint if self.known.mix is None else joint.with_mix(self.known.mix)
             self._draws.clear()
