@@ -90,7 +90,7 @@ def class_in(name: str) -> str:
     prefix = SCORE_PREFIX.match(name)
     return tidy(name[prefix.end() :]) if prefix and fold(name) not in ("p_value", ".pred_class") else ""
 
-# %% ../../nbs/files/columns.ipynb #0890d706
+# %% ../../nbs/files/columns.ipynb #41bead1f
 def known_names(cells: Sequence[str], options: FileOptions) -> list[int]:
     """The positions of the cells that look like the name of a column that we use."""
     flags = [options.label_column, options.predicted_column, options.confidence_column, options.score_column]
@@ -122,7 +122,8 @@ def header_height(rows: Sequence[Sequence[str]], known: int) -> int:
         return 0  # pandas numbers its columns from 0
     first = next((at for at, row in enumerate(rows) if at and re.search(NOT_A_TYPE, " ".join(row))), 1)
     cells = {(at, cell) for row in rows[1:first] for at, cell in enumerate(row) if cell.strip()}
-    if first > 4 or any(is_marker(cell) or is_doubtful(cell, set()) or "err" in fold(cell) for _, cell in cells):
+    words = {cell for _, cell in cells}  # dashes alone are a row of no units
+    if first > 4 or (words != {"-"} and any(is_marker(x) or is_doubtful(x, set()) or "err" in fold(x) for x in words)):
         return 1
     below = {pair for row in rows[first:] for pair in enumerate(row)}
     scored = {at for at, cell in below if FRACTION.fullmatch(cell)}

@@ -129,7 +129,7 @@ def with_decisions(clues: Clues, layout: Layout) -> Layout:
             )
     return layout
 
-# %% ../../nbs/files/reading.ipynb #f16e7436
+# %% ../../nbs/files/reading.ipynb #2d7b1f7e
 def is_confidence(clues: Clues, layout: Layout, at: int) -> bool:
     """Whether the lone score can only be the confidence in the classes of this column."""
     source, score, values = clues.source, clues.numbers(layout.scores[0]), loosely(clues.values(at))
@@ -177,8 +177,8 @@ def with_lone_score(clues: Clues, layout: Layout) -> Layout:
                 pairs = [(other, at)] * (at in labels) + [(at, other)] * (other not in truths)
                 choices += [confidence_flags(clues, score, *pair) for pair in pairs]
     if choices:
-        own = clues.classes(found[0]) == (name_key(source.names[1]) if source else max(clues.values(found[0])))
-        rises = len(clues.known) < 3 and correlation(np.nan_to_num(np.array(clues.numbers(score))), np.array(own)) > 0
+        hit = clues.classes(found[0]) == (name_key(source.names[1]) if source else max(clues.values(found[0])))
+        rises = len(clues.known) < 3 and correlation(np.nan_to_num(np.array(clues.numbers(score))), np.array(hit)) > 0
         choices += [f"if it is the positive class's probability, {clues.flags(score=score)}"] * rises
         advice = "; or ".join(dict.fromkeys(choices))
         raise ValueError(f"{clues.names[score]!r} seems to be the confidence in a predicted class; pass {advice}")
