@@ -90,7 +90,7 @@ def read_sheet(path: Path, title: str) -> Rows:
         rows = {number: row | computed.get(number, {}) for number, row in rows.items()}
     return {number: row for number, row in rows.items() if "".join(texts(row)).strip()}
 
-# %% ../../nbs/files/xlsx.ipynb #8f054bcd
+# %% ../../nbs/files/xlsx.ipynb #942c8d34
 EMPTY, MOST_GAPS = Cell(None), 100  # empty columns inside a table are kept, up to this many
 
 
@@ -122,7 +122,8 @@ class SheetTable(Table):
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.title = choose_sheet(path, options)
         rows = read_sheet(path, self.title)
-        header = find_header([texts(row) for row in islice(rows.values(), HEADER_ROWS)], options)
+        places = sorted(set().union(*(top := list(islice(rows.values(), HEADER_ROWS)))))
+        header = find_header([texts({at: row.get(at, EMPTY) for at in places}) for row in top], options)
         header.report(path)
         rows = dict(islice(rows.items(), header.at, None))
         used = sorted(set().union(*rows.values()))
