@@ -93,7 +93,7 @@ def check_shape(rows: Predictions, labels: Array) -> None:
         + f". If it is {which} class's probability, name that class with positive=, or --positive" * bool(trend)
     )
 
-# %% ../../nbs/inputs/evidence.ipynb #f257d48c
+# %% ../../nbs/inputs/evidence.ipynb #db4177c5
 MOST_MOVED = 1000  # classes
 
 
@@ -135,7 +135,14 @@ def better_order(predicted: Array, probs: Array | None, labels: Array, n_classes
         wins, losses = wins + int(np.sum(new & ~old)), losses + int(np.sum(old & ~new))
         by_chance += float(len(new) * chosen @ (shares[order] - shares))
     telling = wins - losses - by_chance > TELLING * np.sqrt(2 * (wins + losses))
-    return _best_order(predicted, labels, n_classes) if telling and wins > 2 * losses else None
+    if not telling or wins <= 1.3 * losses:
+        return None
+    order = _best_order(predicted, labels, n_classes)
+    found, kept = (np.bincount(labels[x == labels], minlength=n_classes) for x in (order[predicted], predicted))
+    moved = (order != np.arange(n_classes)) & (shares > 0)
+    expected = len(labels) * shares * np.stack([chosen[order.argsort()], chosen])  # by chance
+    mended = (found > expected[0] + np.sqrt(expected[0])) & (kept < expected[1] + 2 * np.sqrt(expected[1]) + 1)
+    return order if mended[moved].sum() > max(1, 0.7 * moved.sum()) else None
 
 # %% ../../nbs/inputs/evidence.ipynb #c973d299
 def renamed(predicted: Array, labels: Array, n_classes: int) -> tuple[int, int] | None:
