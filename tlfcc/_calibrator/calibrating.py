@@ -132,6 +132,7 @@ class Adapter(Stateful):
             rows: a first batch of target predictions, if any
         """
         summary = Summary(self._fitted.source.binning)
+        summary._unseen = bool(self._fitted.params.get("unseen"))
         return summary if rows is None else summary.update(rows)
 
     def adapt(self, target: Any = None, *, class_mix: Any = None, labels: Any = None, label_chance: Any = None) -> Self:
@@ -156,7 +157,7 @@ class Adapter(Stateful):
                 check_same(binning, target._binning)
                 counts = target._counts
             else:
-                counts = count_batch(binning, target, labels, label_chance)
+                counts = count_batch(binning, target, labels, label_chance, bool(fitted.params.get("unseen")))
             if labels is not None and not len(counts.labelled.weight):
                 warn("labels has no label in any row, so the estimates use none")
             return self._install(fitted, adapt_to(fitted, counts, fitted.knowledge(counts, mix), warnings))

@@ -22,11 +22,11 @@ from .._model.draws import gamma
 from .._model.joint import Joint, other_weights
 from .._model.points import Points
 from .._model.sketches import STEP
-from .._model.tables import EDGES, MARGIN, N_BINS, summing, to_log_odds
+from .._model.tables import EDGES, MARGIN, N_BINS, summing, tally, to_log_odds
 
 # %% ../../nbs/calibrator/cuts.ipynb #b01a5cec
 PARTS = 4  # a point of sketches is spread over this many scores
-LUMP = 0.01  # but one with this share of the rows may be one tied score, so it is counted against the rule
+LUMP = 0.01  # but a lone one with this share of the rows may be one tied score, so it is counted against the rule
 
 
 def top_label_score(adapted: Adapted, rows: Rows, positive: int | None) -> Array:
@@ -104,6 +104,13 @@ def _thresholds(low: Array, *masses: Array) -> Array:
     return np.asarray(found[found > 0]) if found[0] > 0 else np.ones(1)
 
 
+def _tied(points: Points, mass: Array) -> Array:
+    """Which points may be one tied score: they hold many rows, and the steps on either side hold hardly any."""
+    at = points.predicted, points.bin // STEP + 1
+    steps = tally(*at, mass, (points.predicted.max() + 1, N_BINS // STEP + 4))
+    return np.asarray((mass > LUMP) & (steps[at[0], at[1] - 1] + steps[at[0], at[1] + 1] < steps[at] / 2))
+
+
 def draw_cuts(adapted: Adapted, positive: int | None, seed: int) -> Cuts:
     """Draws of the masses above each candidate threshold."""
     if adapted.source.binning.vectors is not None and adapted.source.sketches is None:
@@ -114,8 +121,10 @@ def draw_cuts(adapted: Adapted, positive: int | None, seed: int) -> Cuts:
     order = np.argsort(-scores[0])
     thresholds = _thresholds(scores[0], good.mean(axis=1), mass, mass / (1e-3 + mass[order].cumsum()[order.argsort()]))
 
+    tied = _tied(joint.points, mass)
+
     def above(values: Array, end: Array) -> Array:
-        spread = np.where(mass > LUMP, end, scores[1:-1]) if len(scores) > 2 else end[None]
+        spread = np.where(tied, end, scores[1:-1]) if len(scores) > 2 else end[None]
         rank, entries = np.searchsorted(-thresholds, -spread.ravel()), np.tile(np.arange(len(mass)), len(spread))
         by_rank = summing(rank, len(thresholds) + 1, 1 / len(spread), entries, len(mass)) @ values
         return np.asarray(by_rank.cumsum(axis=0, dtype=float))

@@ -104,7 +104,7 @@ class Monitor(Portable):
         if name is None and not replace:
             name = next(i for i in count(len(self._records) + 1) if self._position(i) is None)
         at, model = self._place(name := int(name) if isinstance(name, Integral) else str(name), replace)
-        counts = counts_of(self._models[model]._fitted.source.binning, batch, labels, label_chance)
+        counts = counts_of(self._models[model]._fitted, batch, labels, label_chance)
         if not counts.n_rows:
             raise ValueError("the period is empty: its summary has 0 rows")
         if replace and self._records[at]["labels"] and not len(counts.labelled.weight):
@@ -150,7 +150,7 @@ class Monitor(Portable):
                 "correct it alone, give all of its rows again with their labels, and replace=True"
             )
         period = self._periods[-back]
-        given = counts_of(self._models[period.model]._fitted.source.binning, rows, labels, label_chance)
+        given = counts_of(self._models[period.model]._fitted, rows, labels, label_chance)
         return self._put(at, period.block.first, with_labels(period.counts, given), period.model, True)
 
     def switch(

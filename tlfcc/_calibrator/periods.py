@@ -19,7 +19,7 @@ from .parts import listed, numbered
 from .state import Adapted, Fitted, adapt_to
 from .summary import Summary, count_batch
 from .._model.alarms import ALARM, Alarm, Block, appended, find_alarm
-from .._model.binning import Binning, Counts
+from .._model.binning import Counts
 from .._model.borrowing import borrow, effective_rows, fit_lender, scaled, starting_priors
 from .._model.target import Target
 
@@ -71,14 +71,15 @@ class Memory(NamedTuple):
         return Memory(period.model, rows, labelled, period.pace, tuple(kept))
 
 # %% ../../nbs/calibrator/periods.ipynb #1ea44ec1
-def counts_of(binning: Binning, batch: Any, labels: Any, label_chance: Any) -> Counts:
+def counts_of(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Counts:
     """The counts of checked rows, or those that a `Summary` holds."""
+    binning = fitted.source.binning
     if isinstance(batch, Summary):
         if labels is not None or label_chance is not None:
             raise ValueError("labels go with their rows: pass both here, or to Summary.update")
         check_same(binning, batch._binning)
         return batch._counts
-    counts = count_batch(binning, batch, labels, label_chance)
+    counts = count_batch(binning, batch, labels, label_chance, bool(fitted.params.get("unseen")))
     if labels is not None and not len(counts.labelled.weight):
         warn("labels has no label in any row, so the estimates use none")
     return counts

@@ -24,7 +24,7 @@ from .._stored.legacy import old_summary
 from .._stored.migrations import upgrade
 
 # %% ../../nbs/calibrator/summary.ipynb #6c5b950d
-def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any) -> Counts:
+def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any, unseen: bool) -> Counts:
     """Check a batch of target rows, with any labels that they have, and count them."""
     rows = binning.align(batch)
     warn_if_reordered(batch, labels=labels, label_chance=label_chance)
@@ -32,13 +32,15 @@ def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any) ->
         if label_chance is not None:
             raise ValueError("label_chance says how the labelled rows were chosen, so it needs labels")
         return binning.count(rows)
-    known, codes, chance = to_target_labels(labels, label_chance, binning.classes, len(rows.predicted))
+    known, codes, chance = to_target_labels(labels, label_chance, binning.classes, len(rows.predicted), unseen)
     labelled, ranked = binning.count_labelled(rows.take(known), codes, chance)
     return replace(binning.count(rows), labelled=labelled, ranked=ranked)
 
 # %% ../../nbs/calibrator/summary.ipynb #21132199
 class Summary(Portable):
     """Counts of target rows, in a size that does not grow with them. Get one from `TLFCC.summarize`."""
+
+    _unseen = False  # whether its calibrator expects labels of new classes
 
     def __init__(
         self,
@@ -62,7 +64,7 @@ class Summary(Portable):
             label_chance: each row's chance of having been labelled; by default all are equal
         """
         if not isinstance(rows, Sized) or len(rows):  # streams have empty batches
-            counts = count_batch(self._binning, rows, labels, label_chance)
+            counts = count_batch(self._binning, rows, labels, label_chance, self._unseen)
             with self._lock:
                 self._counts += counts
         return self
@@ -76,7 +78,9 @@ class Summary(Portable):
         if not isinstance(other, Summary):
             raise TypeError(f"only a Summary can be merged, not {type(other).__name__}: count rows with update()")
         check_same(self._binning, other._binning)
-        return Summary(self._binning, self._counts + other._counts)
+        merged = Summary(self._binning, self._counts + other._counts)
+        merged._unseen = self._unseen
+        return merged
 
     def __add__(self, other: "Summary") -> "Summary":
         return self.merge(other)

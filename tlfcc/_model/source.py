@@ -87,6 +87,7 @@ class SourceModel:
     def under(self, ceilings: Array) -> "SourceModel":
         """This source with level curves past these bins, and one band from three units of log-odds below them."""
         top, rows = self.top, self.top.padded_rows
+        ceilings = ceilings.clip(N_BINS // 2) if self.binary else ceilings  # the two sides stay apart
         curves = flatten(top.log_odds[:-1], rows, np.arange(N_BINS) >= ceilings[:, None])
         if self.binary:
             curves = both_classes(

@@ -133,7 +133,7 @@ def _sample(calibrator: TLFCC, given: Predictions, rows: Rows, labels: Any, weig
         values = classes.names[classes.encode(labels)]
     if len(values := np.atleast_1d(values)) != len(given):
         raise ValueError(f"there are {len(given):,} rows, but {len(values):,} labels: mark unlabelled rows by None")
-    known, truth, chance = to_target_labels(values, chance, classes, len(given))
+    known, truth, chance = to_target_labels(values, chance, classes, len(given), adapted.known.unseen)
     known, truth, chance = (x[weight[known] > 0] for x in (known, truth, chance))
     if not len(known):
         raise ValueError("no row has both a label and a weight above 0, so there is nothing to compare")
