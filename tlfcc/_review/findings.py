@@ -65,10 +65,11 @@ def part_of(name: Any, calibrator: TLFCC, n_parts: int, level: float) -> Part:
         margin=Harm(adapted).margin,
     )
 
-# %% ../../nbs/review/findings.ipynb #8276041b
-# Warnings of things that the intervals allow for, or that concern a decision and not the estimates.
+# %% ../../nbs/review/findings.ipynb #d1c0b246
+# Warnings of things that the intervals allow for, or that concern the output and not the estimates.
 GRADED_ALREADY = re.compile(
-    "label shift|there are less certain|too little data|seem to be duplicated|no row is taken|weakens the promise"
+    "label shift|there are less certain|too little data|seem to be duplicated|no longer kept"
+    "|no row is taken|weakens the promise|are in (no|every) set|follow an apostrophe|is a plan for labels"
 )
 PERIOD = re.compile(r"(day|date|week|month|quarter|year|period)s?", re.IGNORECASE)
 

@@ -100,7 +100,7 @@ def on_checks(whole: Outcome, groups: Mapping[Any, Outcome], group_name: str, an
         allowed = " The estimates allow for other changes." * any_shift
         yield f"A change of class mix alone does not explain {' or '.join(places)}: that check failed.{allowed}"
 
-# %% ../../nbs/review/sentences.ipynb #1f6c76c1
+# %% ../../nbs/review/sentences.ipynb #945636df
 def remedies(harm: Harm, n_labels: int | None, flags: bool) -> Iterator[str]:
     adapted, known = harm.adapted, harm.adapted.known
     if harm.margin <= LIMITS["good"]:
@@ -112,9 +112,9 @@ def remedies(harm: Harm, n_labels: int | None, flags: bool) -> Iterator[str]:
     elif "labels" in adapted.fitted.solver.options:
         more, how = (
             " more" * (len(adapted.counts.labelled.weight) > 0),
-            f"--label-budget {n_labels}" if flags else "label_chance",
+            "--label-budget" if flags else "label_chance",
         )
-        yield f"About {n_labels:,}{more} labels, on rows chosen by {how}, should make the figures fit to use."
+        yield f"About {n_labels:,}{more} labels, on rows chosen by {how}, should narrow the figures enough to quote."
     if known.mix is None and known.any_shift and harm.margins[1:].max() > LIMITS["good"]:
         yield f"If the class mix is known, give it with {'--class-mix' if flags else 'class_mix='}."
     if known.any_shift and adapted.check.passed is not False and margin_under_label_shift(adapted) < 0.8 * harm.margin:
