@@ -7,6 +7,7 @@ Each file holds one model's `source` probabilities and `source_labels`, and its 
 
 import copy
 import sys
+import time
 import warnings
 from functools import partial
 
@@ -17,7 +18,7 @@ from tlfcc import TLFCC, assess
 from tlfcc._data.local_data import local_path
 from tools.testing import toy_rows
 
-SETTINGS = {"labels": 500, "least_rows": 5_000, "runs": 20, "advice_runs": 5, "recall": 0.9}
+SETTINGS = {"labels": 500, "least_rows": 12_000, "runs": 20, "advice_runs": 3, "recall": 0.9}
 
 
 def sites(folder):
@@ -56,7 +57,7 @@ def plan_against_uniform(calibrator, rows, truth, rng):
         runs, share = [], np.mean(truth == k)
         for _ in range(SETTINGS["runs"]):
             found, chosen = labelled(calibrator, rows, truth, chance, rng)
-            low, high = (end[k] for end in found.intervals().class_mix)
+            low, high = (end[k] for end in found._adapted.share_intervals(0.9)[2])
             errors = 100 * np.array([high - low, abs(found.class_mix_[k] - share), low <= share <= high])
             runs.append([*errors, (truth[chosen] == k).sum()])
         out[name] = dict(zip(("width", "error", "covered", "cases"), np.mean(runs, axis=0).round(3)))
@@ -64,18 +65,20 @@ def plan_against_uniform(calibrator, rows, truth, rng):
 
 
 def cut_seconds():
-    """Seconds for each kind of cut on a freshly adapted calibrator, so with its draws."""
+    """Processor seconds for each kind of cut on a freshly adapted calibrator, so with its draws."""
     out = {}
     for n_classes in (2, 10, 100):
         fitted = TLFCC().fit(*toy_rows(20_000, np.ones(n_classes), 0))
         summary = fitted.summarize(toy_rows(100_000, 0.1 ** np.linspace(0, 1, n_classes), 1)[0])
-        fresh = [copy.copy(fitted).adapt(summary) for _ in range(3 * 15)]
+        fresh = [copy.copy(fitted).adapt(summary) for _ in range(3 * 7)]
 
         def cut(fresh=fresh, **goal):
             fresh.pop().select(positive=1, **goal)
 
         goals = {"precision": 0.5, "recall": 0.9, "share": 0.05}
-        out[n_classes] = best_times({name: partial(cut, **{name: x}) for name, x in goals.items()}, 15)
+        out[n_classes] = best_times(
+            {name: partial(cut, **{name: x}) for name, x in goals.items()}, 7, time.process_time
+        )
     return out
 
 
@@ -93,7 +96,9 @@ def main():
                 found, _ = labelled(calibrator, rows, truth, chance, rng)
                 results["advised"].append({"labels": n_labels, **graded(found, rows, truth)})
         if len(truth) >= SETTINGS["least_rows"]:
-            results["plans"].append({"family": family, "site": name, **plan_against_uniform(calibrator, rows, truth, rng)})
+            results["plans"].append(
+                {"family": family, "site": name, **plan_against_uniform(calibrator, rows, truth, rng)}
+            )
         if family == "mammography":
             calibrator.adapt(rows, class_mix=np.bincount(truth) / len(truth))
             taken = calibrator.select(recall=SETTINGS["recall"], positive=1)(rows)

@@ -70,7 +70,9 @@ def names_in(tab, section, wanted):
 
 def drive_months(tab):
     verdict = tab.inner_text("#verdict")
-    assert "mix changed in month '2024-10'" in verdict and "rely on for month '2024-07' and '2024-04'" in verdict, verdict
+    assert "mix changed in month '2024-10'" in verdict and "rely on for month '2024-07' and '2024-04'" in verdict, (
+        verdict
+    )
     for figure in tab.locator("#groups .plot").all():
         assert figure.locator(".mark:not(.realised)").count() == 13 and figure.locator(".mark.realised").count() == 2
         assert all(figure.locator(each).count() == 1 for each in (".missing", ".switch"))
