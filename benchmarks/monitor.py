@@ -4,7 +4,7 @@ Also measure how the cost of `Segments` and `MultiLabel` grows.
     python benchmarks/monitor.py [tracking] [creep] [quiet] [delays] [cost] [scaling] [--runs 1]
 
 A published set serves as a finite population, so each period's truth is known exactly. Every run draws a source of
-its own. Parts that are not named keep their stored results.
+its own, and is told that label shift holds. Parts that are not named keep their stored results.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def draw(labels, n, mix, rng):
 def fitted(probs, labels, rng):
     """A calibrator whose source has equal shares of the classes that the model knows."""
     rows = draw(labels, SOURCE_ROWS, np.arange(labels.max() + 1) < probs.shape[1], rng)
-    return TLFCC().fit(probs[rows], labels[rows])
+    return TLFCC(shift="label").fit(probs[rows], labels[rows])
 
 
 def long_tail(n_classes, rng):
@@ -168,20 +168,20 @@ def cost(runs):
 
 
 def scaling(runs):
-    """Fitting, adapting and predicting for 100 and for 1,000 segments, or tags, with 200 rows of each in each sample."""
+    """Fit, adapt and predict for 100 and for 1,000 segments, or tags, with 200 rows of each in each sample."""
     (probs, labels), rng = population(SETS[0]), np.random.default_rng(4)
     for size in (100, 1000):
         source, target = (draw(labels, 200 * size, mix, rng) for mix in (np.array([0.5, 0.5]), np.array([0.8, 0.2])))
         old, known, new, by = probs[source, 1], labels[source], probs[target, 1], np.arange(200 * size) % size
         start = time.process_time()
-        Segments(TLFCC()).fit(old, known, by=by).adapt(new, by=by).predict_proba(new, by=by)
+        Segments(TLFCC(shift="label")).fit(old, known, by=by).adapt(new, by=by).predict_proba(new, by=by)
         yield {"kind": "segments", "size": size, "seconds": time.process_time() - start}
         old, known, new, start = *(x.reshape(200, size) for x in (old, known, new)), time.process_time()
-        MultiLabel(TLFCC()).fit(old, known).adapt(new).predict_proba(new)
+        MultiLabel(TLFCC(shift="label")).fit(old, known).adapt(new).predict_proba(new)
         yield {"kind": "tags", "size": size, "seconds": time.process_time() - start}
 
 
-PARTS = {part.__name__: part for part in (tracking, creep, quiet, delays, cost, scaling)}
+PARTS = {part.__name__: part for part in (quiet, cost, tracking, delays, creep, scaling)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

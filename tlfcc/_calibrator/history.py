@@ -6,7 +6,7 @@
 __all__ = ['LEVEL', 'ACCURACY', 'COLUMNS', 'ADDED', 'NO_ALARM', 'initial', 'describe', 'make_record', 'history_table',
            'from_format_2']
 
-# %% ../../nbs/calibrator/history.ipynb #aecde3ae
+# %% ../../nbs/calibrator/history.ipynb #08a1f31e
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from .._base.percent import percent
 from .formats import Content
-from .periods import Memory, Period
+from .periods import STEPS, Memory, Period
 from .state import Adapted
 from .summary import Summary
 from .._model.alarms import ALARM, Block
@@ -24,7 +24,7 @@ from .._model.tables import to_chance
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/history.ipynb #892c6e49
+# %% ../../nbs/calibrator/history.ipynb #8cc2ae08
 LEVEL = 0.9
 ACCURACY = ("accuracy", "accuracy_low", "accuracy_high")
 COLUMNS: dict[str, type] = {"period": object, "rows": int, "effective_rows": float, **dict.fromkeys(ACCURACY, float)}
@@ -87,7 +87,7 @@ def history_table(records: list[Content], classes: list[list[Any]]) -> "pd.DataF
     table = pd.DataFrame(rows, columns=list(types), dtype=object).astype(types)
     return table.assign(**table[["period", "check", "alarm"]].infer_objects())
 
-# %% ../../nbs/calibrator/history.ipynb #f246945b
+# %% ../../nbs/calibrator/history.ipynb #ee9eacac
 def from_format_2(content: Content, source: SourceModel) -> tuple[list[Content], Memory]:
     """The history and the memory of a monitor's file of that format."""
     files, top, blocks = content["notes"].get("files"), source.top, content["blocks"]
@@ -104,4 +104,4 @@ def from_format_2(content: Content, source: SourceModel) -> tuple[list[Content],
     table, cells = (rows * last["effective_rows"] / max(rows.sum(), 1e-300) for rows in (table, cells))
     newest = [blocks[key] for key in sorted(blocks, key=int)[-1:]]
     watched = tuple(Block(last["period"], top.bands.merge(block["table"]), block["classes"]) for block in newest)
-    return records, Memory(recent=replace(counts, table=table, cells=cells), blocks=watched)
+    return records, Memory(recent=(replace(counts, table=table, cells=cells),) * len(STEPS), blocks=watched)

@@ -6,7 +6,7 @@
 __all__ = ['STEPS', 'FRESH', 'NEW_PACE', 'OLDER_LABELS', 'EVEN', 'Period', 'Memory', 'counts_of', 'adapt_period', 'with_labels',
            'write_periods', 'read_periods']
 
-# %% ../../nbs/calibrator/periods.ipynb #8e4c1dec
+# %% ../../nbs/calibrator/periods.ipynb #dd17d42b
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,12 +20,12 @@ from .state import Adapted, Fitted, adapt_to
 from .summary import Summary, count_batch
 from .._model.alarms import ALARM, Alarm, Block, appended, find_alarm
 from .._model.binning import Counts
-from .._model.borrowing import borrow, effective_rows, fit_lender, scaled, starting_priors
+from .._model.borrowing import borrow, effective_rows, fit_lender, scaled, starting_priors, summarised
 from .._model.target import Target
 
-# %% ../../nbs/calibrator/periods.ipynb #d6850def
-STEPS = np.array([0, 1 / 4096, 1 / 1024, 1 / 256, 1 / 64])
-FRESH = 0.05  # the chance, in each period, of a jump to any mix
+# %% ../../nbs/calibrator/periods.ipynb #1c5be1fb
+STEPS = np.array([0, 1 / 4096, 1 / 512, 1 / 64])
+FRESH = 0.04  # the chance, in each period, of a jump to any mix
 NEW_PACE = 0.02  # and that the step is drawn anew
 OLDER_LABELS = 0.6  # what earlier labels are worth, each time that a period brings new ones
 EVEN = np.full(len(STEPS), 1 / len(STEPS))
@@ -37,6 +37,7 @@ class Period(NamedTuple):
     counts: Counts
     model: int  # which of the monitor's calibrators counted them
     worth: float  # its effective rows
+    kept: Array  # for each step, what the earlier rows are still worth
     pace: Array  # the chances of the steps, for the next period
     block: Block
     alarm: Alarm
@@ -46,7 +47,7 @@ class Memory(NamedTuple):
     """All that a period is told of the ones before it."""
 
     model: int = 0
-    recent: Counts | None = None  # their rows, discounted
+    recent: tuple[Counts, ...] = ()  # their rows, discounted as each step implies
     labelled: Counts | None = None  # the same for those with labels
     pace: Array = EVEN
     blocks: tuple[Block, ...] = ()
@@ -57,9 +58,7 @@ class Memory(NamedTuple):
 
     def after(self, period: Period) -> "Memory":
         (_, recent, labelled, _, blocks), counts = self.of(period.model), period.counts
-        rows = scaled(counts, 1)
-        if recent:
-            rows += scaled(recent, max(period.worth - counts.n_rows, 0) / recent.table.sum())
+        rows = tuple(scaled(counts, 1) + scaled(x, kept / x.table.sum()) for x, kept in zip(recent, period.kept))
         if n_labels := counts.labelled.rows.sum():
             own = scaled(counts, 1, labels=True)
             if labelled:  # with as many rows for each label, so that rows and labels stand for one blend of periods
@@ -68,9 +67,9 @@ class Memory(NamedTuple):
                 own += replace(rest, labelled=older.labelled)
             labelled = own
         kept = period.alarm.kept(appended(list(blocks), period.block))
-        return Memory(period.model, rows, labelled, period.pace, tuple(kept))
+        return Memory(period.model, rows or (scaled(counts, 1),) * len(STEPS), labelled, period.pace, tuple(kept))
 
-# %% ../../nbs/calibrator/periods.ipynb #1ea44ec1
+# %% ../../nbs/calibrator/periods.ipynb #bc57ca1c
 def counts_of(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Counts:
     """The counts of checked rows, or those that a `Summary` holds."""
     binning = fitted.source.binning
@@ -90,25 +89,30 @@ def adapt_period(
 ) -> tuple[Adapted, Period, list[Block]]:
     """Adapt to the period after this memory. Also return the blocks that its alarm refers to."""
     known, loan, pace, worth = fitted.knowledge(counts), None, memory.pace, float(counts.n_rows)
+    kept = 0 * STEPS
     if memory.recent and "class_mix" in fitted.solver.options and counts.table[:-1].any():
         alone = Target(fitted.source.seen_as(counts), counts, known)
         fresh = starting_priors(alone, taught := memory.labelled and fit_lender(alone, memory.labelled))
-        loan = borrow(
-            alone.cells, fit_lender(alone, memory.recent, fresh if taught else ()), fresh, STEPS, (1 - FRESH) * pace
-        )
+        base = fresh if taught else []
+        lenders = [fit_lender(alone, memory.recent[-1], base)]  # the fewest rows, so what they rule out stays out
+        base = [x.prior for x, chance in zip(y.modes, y.chances) if chance > 0.002] if (y := lenders[0]) else base
+        lenders[:0] = [fit_lender(alone, rows, base) for rows in memory.recent[:-1]]
+        loan = borrow(alone.cells, list(map(summarised, lenders)), fresh, STEPS, (1 - FRESH) * pace)
         known = replace(known, priors=loan.priors)
     adapted = adapt_to(fitted, counts, known, warnings)
     posterior, source = adapted.target.posterior, adapted.source
-    if loan and memory.recent:
-        chances = loan.chances(posterior)
-        worth = effective_rows(chances, STEPS, counts.n_rows, memory.recent.table.sum())
+    if loan:
+        chances, lent = loan.chances(posterior) + 1e-12, np.array([rows.table.sum() for rows in memory.recent])
+        held = chances[:-1] / (chances[:-1] + chances[-1] * pace)  # the chance of no jump, given each step
+        worth = effective_rows(chances, STEPS, counts.n_rows, lent)
+        kept = counts.n_rows * ((1 + lent / (1 + lent * STEPS) / counts.n_rows) ** held - 1)
         pace = (1 - NEW_PACE) * (chances[:-1] + chances[-1] * pace) + NEW_PACE * EVEN
     block = Block(name, source.top.bands.merge(counts.table[:-1]), adapted.estimates.class_mix * counts.n_rows)
     failed = adapted.check.p_value < ALARM or (posterior.labels is not None and posterior.exact < ALARM)
     alarm = find_alarm(
         source.top.mixture, blocks := appended(list(memory.blocks), block), failed, source.binning.positive
     )
-    return adapted, Period(counts, memory.model, worth, pace, block, alarm), blocks
+    return adapted, Period(counts, memory.model, worth, kept, pace, block, alarm), blocks
 
 # %% ../../nbs/calibrator/periods.ipynb #7c65012e
 def with_labels(counts: Counts, given: Counts) -> Counts:
@@ -128,19 +132,23 @@ def with_labels(counts: Counts, given: Counts) -> Counts:
         )
     return replace(counts, labelled=given.labelled, ranked=given.ranked)
 
-# %% ../../nbs/calibrator/periods.ipynb #6c890edb
+# %% ../../nbs/calibrator/periods.ipynb #15a56d93
 def write_periods(memory: Memory, periods: list[Period]) -> Content:
     def plain(part: Memory | Period) -> Content:
         return {key: x._asdict() if isinstance(x, Block | Alarm) else write(x) for key, x in part._asdict().items()}
 
-    blocks = numbered([block._asdict() for block in memory.blocks])
-    return {"memory": plain(memory) | {"blocks": blocks}, "periods": numbered(list(map(plain, periods)))}
+    lists = {"blocks": [block._asdict() for block in memory.blocks], "recent": list(map(write, memory.recent))}
+    content = plain(memory) | {key: numbered(items) for key, items in lists.items()}
+    return {"memory": content, "periods": numbered(list(map(plain, periods)))}
 
 
 def read_periods(content: Content) -> tuple[Memory, list[Period]]:
     memory, periods = content["memory"], listed(content["periods"])
-    lenders = {key: read(Counts, memory[key]) for key in ("recent", "labelled")}
-    return Memory(**memory | lenders | {"blocks": tuple(Block(**x) for x in listed(memory["blocks"]))}), [
+    recent, blocks = (
+        tuple(read(Counts, x) for x in listed(memory["recent"])),
+        [Block(**x) for x in listed(memory["blocks"])],
+    )
+    return Memory(memory["model"], recent, read(Counts, memory["labelled"]), memory["pace"], tuple(blocks)), [
         Period(**x | {"counts": read(Counts, x["counts"]), "block": Block(**x["block"]), "alarm": Alarm(**x["alarm"])})
         for x in periods
     ]

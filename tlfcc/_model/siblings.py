@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STEPS', 'SPREADS', 'OWN_WAY', 'step_priors', 'segment_priors']
 
-# %% ../../nbs/model/siblings.ipynb #08fbd97e
+# %% ../../nbs/model/siblings.ipynb #748dae53
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -17,7 +17,7 @@ from scipy.special import softmax
 from .._base.types import Array
 from .assumption import check_label_shift
 from .binning import Counts
-from .borrowing import borrow, effective_rows, fit_lender, scaled, sized, starting_priors
+from .borrowing import borrow, effective_rows, fit_lender, scaled, sized, starting_priors, summarised
 from .change import Prior
 from .target import Knowledge, Target
 
@@ -32,7 +32,7 @@ def step_priors(evidence: Array) -> Array:
     logs = np.log((1 - OWN_WAY) * evidence + OWN_WAY * (evidence @ SPREADS)[:, None])
     return np.asarray((1 - OWN_WAY) * softmax(np.log(SPREADS) + logs.sum(axis=0) - logs, axis=1) + OWN_WAY * SPREADS)
 
-# %% ../../nbs/model/siblings.ipynb #379e7024
+# %% ../../nbs/model/siblings.ipynb #952a60b8
 def _lends(target: Target, level: float) -> bool:
     """Whether a segment passes the check at this level."""
     free = replace(target, counts=replace(target.counts, labelled=scaled(target.counts, 1).labelled), known=Knowledge())
@@ -51,7 +51,13 @@ def segment_priors(targets: Sequence[Target], sources: Sequence[Counts | None]) 
         rest = replace(rest, table=rest.table.clip(0), cells=rest.cells.clip(0))
         alike = taught.exact if (taught := own and fit_lender(target, own)) else 1.0
         lender = fit_lender(target, rest) if alike > 0.01 else None
-        loan = borrow(target.cells, lender, starting_priors(target, taught), STEPS, alike * SPREADS[:-1])
+        loan = borrow(
+            target.cells,
+            [summarised(lender)] * len(STEPS),
+            starting_priors(target, taught),
+            STEPS,
+            alike * SPREADS[:-1],
+        )
         posterior = replace(target, known=replace(target.known, priors=loan.priors)).posterior
         if lender:
             prior = np.append(alike * SPREADS[:-1], 1 - alike * SPREADS[:-1].sum())
