@@ -46,7 +46,7 @@ def write_months(path):
             parts[i] = replace(late, initial=part.accuracy, initial_shares=part.shares)
     nothing = {"accuracy": Estimate(*[np.nan] * 3), "shares": np.full((3, 2), np.nan), "margin": None}
     parts[6] = replace(parts[6], outcome=Outcome(np.nan, fault="unknown classes"), **nothing)
-    parts[9] = replace(parts[9], mix_alarm=True, alarm="The share of 'fraud' rose.")
+    parts[9] = replace(parts[9], mix_alarm=True, alarm="the share of 'fraud' rose in 2024-10")
     parts[11] = replace(parts[11], switched=True)
     rules = {None: calibrator.select(recall=0.9, positive="fraud")}
     write_findings(Findings(calibrator, parts=parts, group_name="month", latest=True, rules=rules), path)

@@ -26,7 +26,7 @@ from .._inputs.predictions import Predictions
 from .._inputs.spelling import class_name
 from .._model.labels import Spreads
 
-# %% ../../nbs/cli/budget.ipynb #cd42fa09
+# %% ../../nbs/cli/budget.ipynb #532565e8
 CHANCE, DRAWN = "label_chance", "to_label"
 
 
@@ -39,7 +39,7 @@ def planned_columns(table: Table, output_column: str) -> list[str]:
 
 
 def read_chance(table: Table, batch: Batch, position: int) -> Array:
-    return np.nan_to_num(np.asarray(read_column(table, batch, position, loose_numbers), float)).clip(0, 1)
+    return np.asarray(np.nan_to_num(read_column(table, batch, position, loose_numbers)).clip(0, 1), float)
 
 
 def label_reader(calibrator: TLFCC, file: PredictionFile, arguments: Namespace) -> TargetLabels:

@@ -41,7 +41,7 @@ def rule_record(rule: Rule) -> dict[str, Any]:
         record[name], *record[f"{name}_interval"] = getattr(rule, name)
     return record
 
-# %% ../../nbs/cli/decisions.ipynb #21e686b6
+# %% ../../nbs/cli/decisions.ipynb #fb323023
 class Decisions:
     """The new columns that a command line asks for, and their totals."""
 
@@ -50,7 +50,8 @@ class Decisions:
         classes = calibrator._fitted.source.binning.classes
         self.costs = None if arguments.costs is None else read_costs(arguments.costs, classes)
         flag = next((flag for flag in ("select", "recall", "share") if getattr(arguments, flag)), None)
-        name, self.wanted = getattr(arguments, flag) if flag else ("", 0.0)
+        name, wanted = getattr(arguments, flag) if flag else ("", 0.0)
+        self.wanted: float = wanted
         self.goal = "precision" if flag == "select" else flag
         self.positive = self.classes[class_code(classes, class_name(name), f"--{flag}")] if name else None
         self.rules: dict[str | None, Rule] = {}  # by group, or under None for the whole file

@@ -75,18 +75,17 @@ def over_time(found: Findings, figure: Figure) -> Chart | None:
     ticks, x = name_ticks([part.name for part in found.parts]), np.arange(len(periods))
     return Chart(f"{figure.title} by {found.group_name}", found.group_name, ticks, x, series, periods)
 
-# %% ../../nbs/review/plotted.ipynb #7d8beb9c
+# %% ../../nbs/review/plotted.ipynb #b1daf9cc
 def _score_curve(found: Findings) -> tuple[Array, Array]:
     """Raw scores of the second class that span the target, and (3, n) its chance there, with the band."""
     adapted = found.calibrator._adapted
-    joint, rows = (
-        adapted.target.joint(),
-        by_score(adapted.counts.table if adapted.counts.n_rows else adapted.source.top.rows),
-    )
+    joint = adapted.target.joint()
+    rows = by_score(adapted.counts.table if adapted.counts.n_rows else adapted.source.top.rows)
     low, high = CENTRES[np.flatnonzero(rows)[[0, -1]]].clip(-7, 7) + [-0.05, 0.05]
     grid = np.linspace(low, high, 101)
     log_odds, own = np.interp(grid, CENTRES, adapted.map.log_odds[1]), joint.of_class(1)
-    hits, misses = (joint.total(bin_of(np.exp(joint.points.score)), N_BINS, mass) for mass in (own, (joint.mass - own).clip(0)))
+    bins = bin_of(np.exp(joint.points.score))
+    hits, misses = (joint.total(bins, N_BINS, mass) for mass in (own, (joint.mass - own).clip(0)))
     band = ends(expit(log_odds[:, None] + curve_draws(hits, misses, grid)), expit(log_odds), found.level)
     return expit(adapted.source.binning.zoom.raw(grid)), np.array([expit(log_odds), *band])
 
