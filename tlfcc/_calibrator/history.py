@@ -6,7 +6,7 @@
 __all__ = ['LEVEL', 'ACCURACY', 'COLUMNS', 'ADDED', 'NO_ALARM', 'initial', 'describe', 'make_record', 'history_table',
            'from_format_2']
 
-# %% ../../nbs/calibrator/history.ipynb #08a1f31e
+# %% ../../nbs/calibrator/history.ipynb #2edb850e
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +18,14 @@ from .periods import STEPS, Memory, Period
 from .state import Adapted
 from .summary import Summary
 from .._model.alarms import ALARM, Block
+from .._model.diagnostics import describe_misfits
 from .._model.source import SourceModel
 from .._model.tables import to_chance
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/history.ipynb #8cc2ae08
+# %% ../../nbs/calibrator/history.ipynb #af920536
 LEVEL = 0.9
 ACCURACY = ("accuracy", "accuracy_low", "accuracy_high")
 COLUMNS: dict[str, type] = {"period": object, "rows": int, "effective_rows": float, **dict.fromkeys(ACCURACY, float)}
@@ -53,7 +54,8 @@ def describe(adapted: Adapted, period: Period, blocks: list[Block]) -> Content:
         text = f"the share of {label!r} {'rose' if new > old else 'fell'} from {percent(old)} to {percent(new)} {when}"
         return {"alarm": text, "alarm_class": label, "alarm_change": float(new - old)}
     if adapted.check.p_value < ALARM:
-        return NO_ALARM | {"alarm": f"no class mix explains the rows {when}: {adapted.check.misfits[0]}"}
+        worst = describe_misfits(adapted.source, adapted.check)[0]
+        return NO_ALARM | {"alarm": f"no class mix explains the rows {when}: {worst}"}
     what = "labels" if adapted.target.posterior.labels and adapted.target.posterior.exact < ALARM else "rows"
     return NO_ALARM | {"alarm": f"no class mix explains the {what} {when}" if kind else ""}
 
