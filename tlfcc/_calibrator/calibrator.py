@@ -25,7 +25,7 @@ from .._inputs.knowledge import class_code, to_costs
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/calibrator.ipynb #11ee56c1
+# %% ../../nbs/calibrator/calibrator.ipynb #00b9fa68
 class Decisions(Calibrator):
     """The part of `TLFCC` that gives metrics and decisions."""
 

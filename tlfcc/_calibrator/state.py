@@ -70,7 +70,7 @@ class Stored(NamedTuple):
     mean_confidence: float
     curve: Array  # (1, N_BINS) log-odds
 
-# %% ../../nbs/calibrator/state.ipynb #1d870ad1
+# %% ../../nbs/calibrator/state.ipynb #1a256987
 @dataclass(frozen=True)
 class Solved:
     """A target with its map and its estimates, each worked out when first needed."""
@@ -97,12 +97,6 @@ class Solved:
     @cached_property
     def row_map(self) -> RowMap:
         return RowMap(self.source, self.map)
-
-    def confidence(self, rows: Rows) -> Array:
-        """The chance that each of these checked rows is predicted rightly."""
-        if not self.fitted.solver.by_row:
-            return self.curve(rows.confidence)
-        return self.row_map.confidence(self.source.binning.zoom.rows(rows))
 
     def probabilities(self, rows: Rows, needed_by: str = "predict_proba") -> Array:
         return self.row_map.probabilities(self.source.binning.zoom.rows(rows), needed_by)
@@ -138,9 +132,15 @@ class Solved:
             low = high = found.class_mix
         return ends(accuracy, found.accuracy, level), ends(precision, found.precision, level), (low, high)
 
-# %% ../../nbs/calibrator/state.ipynb #9018c571
+# %% ../../nbs/calibrator/state.ipynb #98878f59
 class Adapted(Solved):
     """The state after `adapt`."""
+
+    def confidence(self, rows: Rows) -> Array:
+        """The chance that each of these checked rows is predicted rightly."""
+        if not self.fitted.solver.by_row:
+            return self.curve(rows.confidence)
+        return self.row_map.confidence(self.source.binning.zoom.rows(rows))
 
     def _top_labels(self, seed: int) -> Joint:
         """The joint table by raw confidence."""
@@ -192,7 +192,8 @@ class Adapted(Solved):
         log_odds = band_grid(self.counts.table if self.counts.n_rows else source.top.rows)
         grid = expit(source.binning.zoom.raw(log_odds, int(source.top.rows.sum(axis=1).argmax())).clip(-30, 30))
         centre = to_log_odds(self.pooled(to_chance(log_odds)))[:, None]
-        band = ends(to_chance(centre + curve_draws(*self._by_bin(seed), log_odds)), self.curve(grid), level)
+        right, wrong = self._by_bin(seed)
+        band = ends(to_chance(centre + curve_draws(right, wrong, log_odds)), self.curve(grid), level)
         error = ends(self._errors(seed), self.calibration_error, level)
         new = ends(self.shares(seed)[2][-1], self.estimates.unseen_share, level)
         a, b, c = ((float(low), float(high)) for low, high in (accuracy, error, new))

@@ -35,7 +35,7 @@ def _solve_offsets(source: SourceModel, noise: Array, uncertainty: Array, right_
     scaling = diags_array(1 / system.diagonal())
     return np.column_stack([cg(system, side, M=scaling, maxiter=200)[0] for side in right_side.T])
 
-# %% ../../nbs/model/assumption.ipynb #202b0c86
+# %% ../../nbs/model/assumption.ipynb #f892cc2f
 def _chi_square(
     source: SourceModel, sums: Array, residual: Array, variance: Array, uncertainty: Array
 ) -> tuple[float, Array, Array]:
@@ -97,7 +97,7 @@ class AssumptionCheck(Portable):
 
 NOT_MADE = AssumptionCheck(math.nan, 0.0, 0)
 
-# %% ../../nbs/model/assumption.ipynb #bfa5eac6
+# %% ../../nbs/model/assumption.ipynb #8ef16492
 def _ranges(rows: Array, most: int, last_cut: int) -> list[slice]:
     """Runs of bands that each have enough effective rows. The last run is left out: the class's total implies it."""
     runs: list[slice] = []
@@ -113,7 +113,7 @@ def _ranges(rows: Array, most: int, last_cut: int) -> list[slice]:
 def _families(source: SourceModel, rows: Array) -> list[list[tuple[slice | int, slice]]]:
     """The pooled ranges, and the ranges within classes. An empty family is left out."""
     near_one = np.searchsorted(source.binning.zoom.raw(CENTRES), 15)  # beyond this, float32 rounds toward 1
-    last_cut = source.top.bands.of_bin[min(near_one, len(CENTRES) - 1)]
+    last_cut = source.top.bands.of_bin[near_one.clip(max=len(CENTRES) - 1)]
     fullest = np.argsort(-rows.sum(axis=1), kind="stable")[:12]
     families: list[list[tuple[slice | int, slice]]] = [
         [(slice(None), run) for run in _ranges(rows.sum(axis=0), 6, last_cut)],
