@@ -42,7 +42,7 @@ def is_doubtful(key: str, others: set[str]) -> bool:
 
 
 def undoubted(keys: set[str]) -> set[str]:
-    """Labels, less the doubtful ones, unless there are only two."""
+    """Labels, less the ambiguous ones, unless there are only two."""
     return {key for key in keys if len(keys) < 3 or not is_doubtful(key, keys)}
 
 
@@ -76,7 +76,7 @@ def marker_keys(
     named: set[str],  # the keys of the classes that the model is known to have
     width: int | None,  # the number of classes, if the scores settle it
 ) -> set[str]:
-    """Which of the labels mean that a row has none. A doubtful one for which there is no room is an error."""
+    """Which of the labels mean that a row has none. An ambiguous one for which there is no room is an error."""
     rest = labels - (found := _markers(labels, named, width))
     if len(rest | named if width is None or named & rest else rest) > (width or 2):
         for key in sorted(rest - named):
