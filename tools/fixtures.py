@@ -10,13 +10,14 @@ import warnings
 
 import numpy as np
 
-from tlfcc import TLFCC, Predictions, Rule, Summary
+from tlfcc import TLFCC, Monitor, MultiLabel, Predictions, Rule, Segments, Summary
 from tlfcc._base.documents import VERSION
 from tools.cells import ROOT
 
 FIXTURES = ROOT / "nbs/fixtures"
 DATA = dict(np.load(FIXTURES / "v2/rows.npz"))
 ESTIMATES = ["accuracy_", "precision_", "class_mix_", "unseen_share_", "calibration_error_", "mean_confidence_"]
+SEGMENTS = ["own", "few", "none"]
 
 CASES = {  # name: the kind of rows, the parameters, and what is known of the target
     "vectors": ("vectors", {}, {}),
@@ -42,6 +43,26 @@ def rows_of(kind, part):
     return rows.probs.round(2) if kind == "rounded" and part != "source" else rows, labels
 
 
+def tags_of(scores):
+    """Two tags: a binary score's class, and its other class in the rows taken backwards."""
+    return np.column_stack([scores, 1 - scores[::-1]])
+
+
+def holders():
+    """A monitor with late labels and a new model, segments with many, few and no source rows, and tags."""
+    (source, known), (rows, labels) = rows_of("binary", "source"), rows_of("binary", "target")
+    monitor = Monitor(TLFCC().fit(source, known), reach=2)
+    for month, batch in enumerate(np.split(rows, 3), 1):
+        monitor.update(batch, name=f"2025-0{month}")
+        monitor.add_labels(f"2025-0{month}", batch[:40], np.split(labels, 3)[month - 1][:40])
+    monitor.switch(TLFCC(threshold=0.3).fit(source, known)).update(rows[:300], name="2025-04")
+    by = np.where(np.arange(len(source)) < 40, "few", np.where(np.arange(len(source)) % 2, "own", "rest"))
+    segments = Segments(TLFCC()).fit(np.where(by == "own", source**3, source), known, by=by)
+    segments.adapt(rows, by=np.resize(SEGMENTS, len(rows)))
+    tags = MultiLabel(TLFCC()).fit(tags_of(source), tags_of(known)).adapt(tags_of(rows))
+    return {f"{type(thing).__name__.lower()}.json": ("binary", thing) for thing in (monitor, segments, tags)}
+
+
 def make():
     """Each thing by its file's name, with the kind of rows that it reads."""
     things = {}
@@ -53,10 +74,14 @@ def make():
         if name == "vectors_labels":
             things["summary.json"] = things["summary.pkl.gz"] = kind, calibrator.summarize().update(rows, labels=labels)
     binary = things["binary.json"][1]
-    return things | {
-        "calibrator.pkl.gz": things["top.json"],
-        "rule.pkl.gz": ("binary", binary.select(recall=0.8, positive=1)),
-    }
+    return (
+        things
+        | holders()
+        | {
+            "calibrator.pkl.gz": things["top.json"],
+            "rule.pkl.gz": ("binary", binary.select(recall=0.8, positive=1)),
+        }
+    )
 
 
 def answers(thing, kind):
@@ -64,6 +89,12 @@ def answers(thing, kind):
     rows = rows_of(kind, "target")[0][:12]
     if isinstance(thing, Summary):
         found = {"rows": thing.n_rows, "labels": thing._counts.labelled.weight.sum()}
+    elif isinstance(thing, Monitor):
+        found = dict(thing.history[["rows", "labels", "model", "accuracy", "initial_accuracy", "share_1", "low_1"]])
+    elif isinstance(thing, Segments):
+        found = {"proba": thing.predict_proba(rows, by=SEGMENTS * 4), "mix": [thing[x].class_mix_ for x in thing]}
+    elif isinstance(thing, MultiLabel):
+        found = {"proba": thing.predict_proba(tags_of(rows)), "mix": [thing[tag].class_mix_ for tag in thing]}
     elif isinstance(thing, Rule):
         found = {"taken": thing(rows), "score": thing.score(rows), "cut": [thing.threshold, thing.score_threshold]}
         found |= {name: list(getattr(thing, name)) for name in ("precision", "recall", "share", "missed")}

@@ -97,7 +97,7 @@ def check_same(first: Binning, second: Binning) -> None:
             "make it with this calibrator's summarize(), or load the calibrator that it was made with"
         )
 
-# %% ../../nbs/calibrator/formats.ipynb #9cb74fda
+# %% ../../nbs/calibrator/formats.ipynb #64fe8624
 def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) -> Content:
     """The content of a calibrator's file."""
     plain = partial(redacted, safe={"any", "label", *map(str, fitted.source.binning.classes.names.tolist())})
@@ -110,7 +110,7 @@ def write_calibrator(fitted: Fitted, adapted: Adapted | None, notes: Content) ->
         "rounded": None if ceilings is None else {"ceilings": ceilings, "top": write(adapted.source.top)},
         "counts": write(adapted.counts),
         "known": {"any_shift": known.any_shift, "unseen": known.unseen, "mix": known.mix},
-        "priors": {str(i): write(prior) for i, prior in enumerate(known.priors)},
+        "priors": write(Prior.stacked(known.priors)) if known.priors else {},
         "map": write(adapted.map),
         "curve": adapted.pooled.log_odds,
         "check": [check.p_value, check.statistic, check.dof, list(map(write, check.misfits))] if check.dof else None,
@@ -129,7 +129,7 @@ def read_calibrator(content: Content) -> tuple[Fitted, Adapted | None, Content]:
         return fitted, None, content["notes"]
     if rounded := state["rounded"]:
         source = replace(source, ceilings=rounded["ceilings"], top=read(TopLabels, rounded["top"]))
-    check, priors = NOT_MADE, [read(Prior, state["priors"][str(i)]) for i in range(len(state["priors"]))]
+    check, priors = NOT_MADE, read(Prior, state["priors"]).unstacked() if state["priors"] else []
     if state["check"]:
         p_value, statistic, dof, misfits = state["check"]
         check = AssumptionCheck(p_value, statistic, dof, tuple(read(Misfit, misfit) for misfit in misfits))

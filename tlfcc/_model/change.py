@@ -6,8 +6,8 @@
 __all__ = ['KNOTS', 'BENDS', 'N_TILTS', 'NO_NOVELTY', 'N_OWN', 'SHARED_SIZES', 'Change', 'along_knots', 'Hypothesis', 'Prior',
            'hypotheses', 'prior_of']
 
-# %% ../../nbs/model/change.ipynb #4f6a0b2f
-from collections.abc import Iterator
+# %% ../../nbs/model/change.ipynb #24db80ea
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ def along_knots(values: Array, log_odds: Array, row: Array | None = None) -> Arr
     flat = values.astype(log_odds.dtype).ravel()
     return np.asarray(flat.take(left) + position * np.diff(flat).take(left))
 
-# %% ../../nbs/model/change.ipynb #de57f0aa
+# %% ../../nbs/model/change.ipynb #fcca46b1
 class Hypothesis(NamedTuple):
     """How large each kind of change may be. A scale of 0 rules that kind out."""
 
@@ -104,6 +104,16 @@ class Prior(NamedTuple):
     hypothesis: Hypothesis
     mean: Change
     scale: Change
+
+    @classmethod
+    def stacked(cls, priors: Sequence["Prior"]) -> "Prior":
+        """Several priors as one with a first axis, which takes far less room in a file."""
+        hypothesis, mean, scale = ([np.array(values) for values in zip(*part)] for part in zip(*priors))
+        return cls(Hypothesis._make(hypothesis), Change._make(mean), Change._make(scale))
+
+    def unstacked(self) -> list["Prior"]:
+        rows = zip(np.array(self.hypothesis).T.tolist(), self.mean.vector, self.scale.vector)
+        return [Prior(Hypothesis._make(each), Change.of(mean), Change.of(scale)) for each, mean, scale in rows]
 
 
 def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -> Iterator[Hypothesis]:

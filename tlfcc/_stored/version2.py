@@ -80,7 +80,7 @@ def _source(old: Content, table: SourceTable) -> SourceModel:
     )
     return _counting_every_cell(source, table) if old["binning"]["vectors"] else source
 
-# %% ../../nbs/stored/version2.ipynb #46dc533c
+# %% ../../nbs/stored/version2.ipynb #676f1253
 def _counts(old: Content) -> Counts:
     rows, n_classes = old["labelled"], len(old["cells"])
     whole, raw, steps = rows["rival"] < n_classes, rows["bin"].copy(), old["rivals"].sum(axis=(1, 2))
@@ -120,7 +120,7 @@ def _adapted(old: Content, source: SourceModel, table: SourceTable) -> Content:
         "rounded": None if ceilings is None else {"ceilings": ceilings, "top": _plain(source.top)},
         "counts": _plain(counts),
         "known": {"any_shift": False, "unseen": known["unseen"], "mix": None if priors else known["mix"]},
-        "priors": {str(i): _plain(prior) for i, prior in enumerate(priors)},
+        "priors": _plain(Prior.stacked(priors)) if priors else {},
         "map": _map(old["target"]),
         "calibration_error": old["estimates"]["calibration_error"],
         "mean_confidence": old["estimates"]["mean_confidence"],
