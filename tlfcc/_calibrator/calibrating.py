@@ -34,7 +34,7 @@ from .._model.intervals import Intervals, check_level
 from .._model.labels import label_chances
 from .._model.repeats import count_repeats, without_repeats
 from .._model.scale import find_zoom
-from .._model.source import fit_source
+from .._model.source import fit_source, within_classes
 
 # %% ../../nbs/calibrator/calibrating.ipynb #93a61c30
 def check_share(value: Any, name: str) -> float:
@@ -119,11 +119,12 @@ class Adapter(Stateful):
                 source = _with_positive(source, labels, params["positive"])
             classes, rows, codes, weight = _weighted_source(source, labels, sample_weight)
             binning = Binning(classes, None, solver.edges, *_decision(classes, params["threshold"], params["positive"]))
+            even = weight is None or np.allclose(within_classes(weight, codes, len(classes)), 1)
             rows, codes, weight = _distinct(binning.decided(rows), codes, weight)
             binning = replace(binning, zoom=find_zoom(rows, len(classes))) if solver.by_row else binning
             model, table = fit_source(binning, rows, codes, weight, solver.vectors, solver.by_row)
             warn_about_source(classes.names, table)
-        return self._install(Fitted(params, model, warnings), None)
+        return self._install(Fitted(params, replace(model, even=bool(even)), warnings), None)
 
     def summarize(self, rows: Any = None) -> Summary:
         """Counts of a target that can be updated, merged and saved, and then given to `adapt`.

@@ -90,6 +90,12 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
         return
     rng, moves = np.random.default_rng([seed, 4]), _probit_moves(joint, ranks.others is not None)
     counts, tiers, w = adapted.counts, ranks.tiers(), joint.mix[:-1] / (adapted.source.class_rows[:, None] + 1)
+    moves *= np.where(joint.exact, 1, gamma(rng, np.array(constants.RANK_SHAPE)))
+    n_labels, reach = (
+        counts.labelled.rows.sum(),
+        counts.table[np.unique(counts.labelled.predicted)].sum() / max(counts.n_rows, 1),
+    )
+    trust = np.maximum(joint.counted, ~joint.exact * reach**2 * n_labels / (n_labels + constants.RANK_ROWS))
     for k in classes:
         counted = np.zeros((2, N_BINS)) if counts.ranked is None else counts.ranked[:, k]
         bins = np.flatnonzero(ranks.hits[k] + ranks.misses[k] + counted.sum(axis=0))[::-1]
@@ -103,9 +109,9 @@ def rank_classes(adapted: Adapted, classes: Array, seed: int) -> Iterator[Rankin
         ]
         for part, seen in zip(parts, counted[:, bins]):
             if seen.any():
-                rows = seen * counts.labelled.rows.sum() / counts.labelled.weight.sum()
+                rows = seen * n_labels / counts.labelled.weight.sum()
                 drawn = rows[:, None] * gamma(rng, rows)
-                part += joint.counted * (drawn / (drawn.sum(axis=0) + 1e-300) - part)
+                part += trust * (drawn / (drawn.sum(axis=0) + 1e-300) - part)
         yield Ranking(EDGES[bins], parts[0] * (joint.mix[k] + 1e-30), parts[1] * (1 - joint.mix[k] + 1e-30))
 
 # %% ../../nbs/calibrator/performance.ipynb #e4e47b35

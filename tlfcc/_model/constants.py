@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['MIXES', 'CHANGES', 'LABEL_FAILURES', 'NEW_CLASSES', 'VARIANTS', 'MEANING_SCALES', 'SOFTENING', 'STRETCH',
-           'CLASS_MOVE', 'INFLOW', 'CLASS_TILT', 'NEW_SCALES', 'MODEL_ROWS', 'OVERRULED_ROWS', 'CURVE_SCALES',
-           'TOUCH_UP_SCALES', 'LINK_SCALES', 'MATRIX_SCALES', 'SCALE_WEIGHT', 'JEFFREYS', 'UNIFORM_LABELS', 'N_COSINES',
-           'MOST_BANDS', 'PADDING', 'FIT_ROWS', 'LEAST_SLOPE', 'N_DRAWS', 'GROUP_ROWS', 'CELL_ROWS', 'CLEAR',
-           'CLEAR_DEVIANCE', 'CHECK_ROWS', 'ROUNDED_SHARE', 'USUAL_ROUNDING']
+           'CLASS_MOVE', 'INFLOW', 'CLASS_TILT', 'NEW_SCALES', 'MODEL_ROWS', 'RANK_ROWS', 'RANK_SHAPE',
+           'OVERRULED_ROWS', 'CURVE_SCALES', 'TOUCH_UP_SCALES', 'LINK_SCALES', 'MATRIX_SCALES', 'SCALE_WEIGHT',
+           'JEFFREYS', 'UNIFORM_LABELS', 'N_COSINES', 'MOST_BANDS', 'PADDING', 'FIT_ROWS', 'LEAST_SLOPE', 'N_DRAWS',
+           'GROUP_ROWS', 'CELL_ROWS', 'CLEAR', 'CLEAR_DEVIANCE', 'CHECK_ROWS', 'ROUNDED_SHARE', 'USUAL_ROUNDING']
 
 # %% ../../nbs/model/constants.ipynb #e2e4e85e
 MIXES = ((0.15, 0.1), (0.2, 0.25), (0.2, 0.55), (0.2, 1.2), (0.125, 2.6), (0.125, 6))  # chance, scale
@@ -32,7 +32,7 @@ VARIANTS = (  # of each change: chance, a factor and a term for the scale of the
     (0.12, 1, 2, 0),  # the meaning has changed far more, as labels may show
     (0.2, 0, 0.25, 0.5),  # the scores have only lost contrast
 )
-MEANING_SCALES = (0.6, 0.3, 0.2, 0.3)  # per unit of meaning: a class's level, its lead, the slope and the bends
+MEANING_SCALES = (0.6, 0.3, 0.25, 0.5)  # per unit of meaning: a class's level, its lead, the slope and the bends
 SOFTENING = (0.06, 0.4)  # the expected fall in the slope, and what each unit of misfit adds to it
 STRETCH = 0.33  # a binary score's log-stretch per unit of move
 CLASS_MOVE = 2.0  # a logit's move per unit of move: calibrated logits spread about this far within a class
@@ -40,6 +40,8 @@ INFLOW = 0.2  # the log of the right rows that a class gains per unit of its log
 CLASS_TILT = 0.6  # a class's own change of confidence per unit of tilt
 NEW_SCALES = (0.7, 1.2)  # of the log share of new classes, and of each known class's part in predicting them
 MODEL_ROWS = 500  # the target labels that count for as much as the model's form, where label shift fails
+RANK_ROWS = 30  # the same, for how each of several classes' scores ranks the rows
+RANK_SHAPE = 4  # that ranking follows a change in recall only to within a half
 OVERRULED_ROWS = 5  # the same, among rows whose predicted class is not the likeliest
 
 # %% ../../nbs/model/constants.ipynb #43fdf994
