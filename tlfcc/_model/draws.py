@@ -119,14 +119,15 @@ def draw_cells(posterior: Posterior, points: Points, entries: Labelled, mix: Arr
             weight,
         ) @ (labelled - 1)
         resampled = resampled.reshape(2, *cells.target.shape, -1)
-    for i in np.unique(assigned):
-        mode, chosen = posterior.modes[i], assigned == i
+    batch = assigned * constants.N_DRAWS + np.arange(constants.N_DRAWS) // max(20, 2**21 // cells.target.size)
+    for i in np.unique(batch):  # one mode's draws, or with very many cells some of them
+        mode, chosen = posterior.modes[i // constants.N_DRAWS], batch == i
         change, rows, odds = _draw_mode(
             posterior, mode, rng, None if resampled is None else resampled[..., chosen], chosen.sum()
         )
         if mix is not None and not mode.prior.hypothesis.exact:
             change = rake(posterior, change, mix)
-        parts.append((change.vector, rows, odds))
+        parts.append((change.vector.astype(F), rows, odds))
     vectors, rows, odds = zip(*parts)
     exact = np.array([mode.prior.hypothesis.exact for mode in posterior.modes])[assigned]
     change, odds = Change.of(np.vstack(vectors)), np.hstack(odds)

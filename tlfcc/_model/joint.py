@@ -249,7 +249,7 @@ def draw_joint(
     counted = _counted_odds(posterior, points)
     odds, by_point = drawn.odds + counted.astype(F), _predicted_odds(posterior, points, top_labels, counted).astype(F)
     weights = np.exp(class_logits(cells, drawn.change)).astype(F) * _mistake_noise(cells, rng)
-    for part in blocks(n, max(1024, cells.target.size // 4)):
+    for part in blocks(n, max(1024, cells.target.size // 8)):
         part = slice(part.start, min(part.stop, n))
         log_odds, to_new = class_chances(cells, points.take(part), drawn.change)
         rest = mass[part] / (1 + np.exp((log_odds.T + odds[points.cell[part]] + by_point[part, None]).clip(-40, 40)))
