@@ -25,7 +25,7 @@ from .._model.tables import to_chance
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/history.ipynb #af920536
+# %% ../../nbs/calibrator/history.ipynb #4fa0075b
 LEVEL = 0.9
 ACCURACY = ("accuracy", "accuracy_low", "accuracy_high")
 COLUMNS: dict[str, type] = {"period": object, "rows": int, "effective_rows": float, **dict.fromkeys(ACCURACY, float)}
@@ -64,8 +64,9 @@ def make_record(adapted: Adapted, period: Period, blocks: list[Block]) -> Conten
     """A period's row of the history, as plain JSON."""
     found, check, counts, kind = adapted.estimates, adapted.check, adapted.counts, period.alarm.kind
     accuracy, _, mix = adapted.share_intervals(LEVEL)
-    values = period.block.first, counts.n_rows, period.worth, found.accuracy, *map(float, accuracy), check.status
-    values += check.p_value if check.dof else None, kind == "mix", kind == "assumption", found.unseen_share
+    values: list[Any] = [period.block.first, counts.n_rows, period.worth, found.accuracy, *map(float, accuracy)]
+    values += [check.status, check.p_value if check.dof else None]
+    values += [kind == "mix", kind == "assumption", found.unseen_share]
     record = dict(zip(COLUMNS, values, strict=True)) | describe(adapted, period, blocks)
     record |= {"mean_confidence": adapted.mean_confidence, "model": period.model + 1}
     record |= {

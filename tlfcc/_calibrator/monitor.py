@@ -29,7 +29,7 @@ from .._model.binning import Counts
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/calibrator/monitor.ipynb #2868d079
+# %% ../../nbs/calibrator/monitor.ipynb #b23001ea
 def unadapted(calibrator: TLFCC, user: str) -> TLFCC:
     """A copy of a fitted calibrator, with no target."""
     if not isinstance(calibrator, TLFCC):
@@ -47,9 +47,10 @@ class Monitor(Portable):
     ) -> None:
         if not isinstance(reach, Integral) or reach < 1:
             raise ValueError(f"reach must be a whole number of periods, at least 1, but is {reach!r}")
-        self.reach, self._models = int(reach), {0: unadapted(calibrator, "Monitor")}  # those that are still needed
+        self.reach: int = int(reach)
+        self._models: dict[int, TLFCC] = {0: unadapted(calibrator, "Monitor")}  # those that are still needed
         self._classes: list[list[Any]] = [calibrator.classes_.tolist()]  # of every model so far
-        self._memory = Memory()  # of what came before `_periods`
+        self._memory: Memory = Memory()  # of what came before `_periods`
         self._periods: list[Period] = []
         self._records: list[Content] = []
         self._notes: Content = {}  # what a program wants saved with the monitor, as plain JSON

@@ -69,7 +69,7 @@ class Memory(NamedTuple):
         kept = period.alarm.kept(appended(list(blocks), period.block))
         return Memory(period.model, rows or (scaled(counts, 1),) * len(STEPS), labelled, period.pace, tuple(kept))
 
-# %% ../../nbs/calibrator/periods.ipynb #bc57ca1c
+# %% ../../nbs/calibrator/periods.ipynb #e41fea81
 def counts_of(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Counts:
     """The counts of checked rows, or those that a `Summary` holds."""
     binning = fitted.source.binning
@@ -92,7 +92,8 @@ def adapt_period(
     kept = 0 * STEPS
     if memory.recent and "class_mix" in fitted.solver.options and counts.table[:-1].any():
         alone = Target(fitted.source.seen_as(counts), counts, known)
-        fresh = starting_priors(alone, taught := memory.labelled and fit_lender(alone, memory.labelled))
+        taught = fit_lender(alone, memory.labelled) if memory.labelled else None
+        fresh = starting_priors(alone, taught)
         base = fresh if taught else []
         lenders = [fit_lender(alone, memory.recent[-1], base)]  # the fewest rows, so what they rule out stays out
         base = [x.prior for x, chance in zip(y.modes, y.chances) if chance > 0.002] if (y := lenders[0]) else base
@@ -132,7 +133,7 @@ def with_labels(counts: Counts, given: Counts) -> Counts:
         )
     return replace(counts, labelled=given.labelled, ranked=given.ranked)
 
-# %% ../../nbs/calibrator/periods.ipynb #15a56d93
+# %% ../../nbs/calibrator/periods.ipynb #6e7cd354
 def write_periods(memory: Memory, periods: list[Period]) -> Content:
     def plain(part: Memory | Period) -> Content:
         return {key: x._asdict() if isinstance(x, Block | Alarm) else write(x) for key, x in part._asdict().items()}
@@ -149,6 +150,6 @@ def read_periods(content: Content) -> tuple[Memory, list[Period]]:
         [Block(**x) for x in listed(memory["blocks"])],
     )
     return Memory(memory["model"], recent, read(Counts, memory["labelled"]), memory["pace"], tuple(blocks)), [
-        Period(**x | {"counts": read(Counts, x["counts"]), "block": Block(**x["block"]), "alarm": Alarm(**x["alarm"])})
+        Period(**x)._replace(counts=read(Counts, x["counts"]), block=Block(**x["block"]), alarm=Alarm(**x["alarm"]))
         for x in periods
     ]

@@ -71,7 +71,7 @@ def own_source(shared: TLFCC, rows: Any, labels: Array, weight: Array | None) ->
         return copy.copy(shared).fit(rows, labels, weight)
     return scaled(counts, 1, labels=True)
 
-# %% ../../nbs/calibrator/segments.ipynb #5c81b8de
+# %% ../../nbs/calibrator/segments.ipynb #5a865fbb
 class Segments(Portable):
     """A calibrator for each segment, which uses the segment's own labelled rows and borrows the rest from the others.
 
@@ -168,7 +168,7 @@ class Segments(Portable):
             for name, index in members(by, len(rows)).values():
                 own = {key: values[index] for key, values in known.items()}
                 summaries[name] = self._fitted_for(name).summarize().update(rows[index], **own)
-        found, notes = [], {}
+        found, notes = [], dict[Any, str]()
         for name, each, worth in self._each(summaries):
             if isinstance(each, ValueError):
                 warn(f"segment {name!r} gets the shared map: {each}")

@@ -22,7 +22,7 @@ from .predictions import read_column
 from .table import Batch, Table, as_text
 from .._inputs.arrays import name_key, show
 
-# %% ../../nbs/files/tags.ipynb #5914b887
+# %% ../../nbs/files/tags.ipynb #163d66ae
 def _named(table: Table, given: str | None, usual: Any) -> list[int]:
     """The column that a flag names, or else those with a usual name."""
     if given:
@@ -56,7 +56,7 @@ class TagScores:
             self.wanted = [position[fold(str(tag))] for tag in self.tags]
             return
         wanted = self.wanted = _named(table, options.score_column, USUAL_NAMES["score"])
-        first = read_column(table, next(table.batches(wanted)), wanted[0], read_numbers) if len(wanted) == 1 else []
+        first = read_column(table, next(table.batches(wanted)), wanted[0], read_numbers) if len(wanted) == 1 else 0
         if np.ndim(first) != 2:
             raise ValueError(
                 f"{table.path} needs a score for each tag, as in p_grain and p_ship, but its columns are {columns}; "

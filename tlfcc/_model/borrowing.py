@@ -6,7 +6,7 @@
 __all__ = ['DRIFT', 'UNDONE', 'TAILS', 'scaled', 'fit_lender', 'sized', 'summarised', 'widened', 'starting_priors', 'Loan',
            'borrow', 'effective_rows']
 
-# %% ../../nbs/model/borrowing.ipynb #d69e34fa
+# %% ../../nbs/model/borrowing.ipynb #e0f1b451
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,9 +18,10 @@ from .._base.types import Array
 from .binning import Counts, Labelled
 from .cells import Cells, ScoreCells
 from .change import Change, Hypothesis, Prior, prior_of
+from .curvature import linearise
 from .density import expected_rows
 from .draws import count_labels
-from .fit import Posterior, fit_change, linearise
+from .fit import Posterior, fit_change
 from .points import labelled_points
 from .source import by_score
 from .target import Knowledge, Target, default_priors

@@ -32,7 +32,7 @@ def step_priors(evidence: Array) -> Array:
     logs = np.log((1 - OWN_WAY) * evidence + OWN_WAY * (evidence @ SPREADS)[:, None])
     return np.asarray((1 - OWN_WAY) * softmax(np.log(SPREADS) + logs.sum(axis=0) - logs, axis=1) + OWN_WAY * SPREADS)
 
-# %% ../../nbs/model/siblings.ipynb #952a60b8
+# %% ../../nbs/model/siblings.ipynb #72efc77e
 def _lends(target: Target, level: float) -> bool:
     """Whether a segment passes the check at this level."""
     free = replace(target, counts=replace(target.counts, labelled=scaled(target.counts, 1).labelled), known=Knowledge())
@@ -49,7 +49,8 @@ def segment_priors(targets: Sequence[Target], sources: Sequence[Counts | None]) 
     for i, (target, own) in enumerate(zip(targets, sources)):
         rest = everyone + scaled(target.counts, -worths[i])
         rest = replace(rest, table=rest.table.clip(0), cells=rest.cells.clip(0))
-        alike = taught.exact if (taught := own and fit_lender(target, own)) else 1.0
+        taught = fit_lender(target, own) if own else None
+        alike = taught.exact if taught else 1.0
         lender = fit_lender(target, rest) if alike > 0.01 else None
         loan = borrow(
             target.cells,
@@ -66,5 +67,5 @@ def segment_priors(targets: Sequence[Target], sources: Sequence[Counts | None]) 
         found.append((kept, loan.steps_of(posterior), posterior.chances, rest.table.sum()))
     for target, (priors, steps, chances, lent), odds in zip(targets, found, step_priors(evidence) / SPREADS):
         chances = chances * odds[steps] / (chances @ odds[steps])
-        priors = [sized(target.cells, *pair) for *pair, chance in zip(priors, odds[steps], chances) if chance > 0.002]
+        priors = [sized(target.cells, priors[i], odds[steps[i]]) for i in np.flatnonzero(chances > 0.002)]
         yield priors, effective_rows(np.bincount(steps, chances, len(SPREADS)), STEPS, target.counts.n_rows, lent)
