@@ -3,8 +3,8 @@
 tools/prerender.py takes its pages from here.
 
 A name is public if it is in `__all__` of a module whose path has no leading underscore. Its entry needs a
-docstring, a comment or a line of `Args:` for each parameter, and an example: a visible notebook cell that uses the name, or that
-calls a function which returns it, and that tools/examples.py can make into a script. A method gets an
+docstring, a comment or a line of `Args:` for each parameter, and an example: a visible notebook cell that uses the
+name, or that calls a function which returns it, and that tools/examples.py can make into a script. A method gets an
 example too, if such a cell calls it.
 """
 
