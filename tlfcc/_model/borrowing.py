@@ -6,7 +6,7 @@
 __all__ = ['DRIFT', 'UNDONE', 'TAILS', 'scaled', 'fit_lender', 'sized', 'summarised', 'widened', 'starting_priors', 'Loan',
            'borrow', 'effective_rows']
 
-# %% ../../nbs/model/borrowing.ipynb #e0f1b451
+# %% ../../nbs/model/borrowing.ipynb #cbea9c76
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
