@@ -220,6 +220,7 @@ def draw_joint(
     """The joint table, from the unlabelled points and the labelled ones."""
     cells, n_classes, n = posterior.cells, len(posterior.cells.prior), len(points.cell)
     everything, rng = points.joined(known), np.random.default_rng([seed, 1])
+    n_draws = len(drawn.exact)
     stray = everything.predicted == n_classes
     overruled = (everything.top != everything.predicted) & (len(cells.classes) > 1)
     stratum = np.where(stray, cells.target.size, np.where(overruled, cells.target.size + 1, everything.cell))
@@ -239,16 +240,21 @@ def draw_joint(
         .astype(F)
     )
     base = population(posterior, points)
-    growth = np.vstack([drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30)), gamma(rng, rows[-2:-1])])
+    growth = np.vstack(
+        [
+            drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30)),
+            gamma(rng, rows[-2:-1] * (n_draws > 1), n_draws),
+        ]
+    )
     mass, (top, second, new) = (
-        np.empty((len(stray), constants.N_DRAWS), F),
-        np.zeros((3, len(stray), constants.N_DRAWS), F),
+        np.empty((len(stray), n_draws), F),
+        np.zeros((3, len(stray), n_draws), F),
     )
     mass[:n] = base[:, None].astype(F) * growth[np.where(stray[:n], -1, points.cell)] * left[stratum[:n]]
     mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
     counted = _counted_odds(posterior, points)
     odds, by_point = drawn.odds + counted.astype(F), _predicted_odds(posterior, points, top_labels, counted).astype(F)
-    weights = np.exp(class_logits(cells, drawn.change)).astype(F) * _mistake_noise(cells, rng)
+    weights = np.exp(class_logits(cells, drawn.change)).astype(F) * (_mistake_noise(cells, rng) if n_draws > 1 else 1)
     for part in blocks(n, max(1024, cells.target.size // 8)):
         part = slice(part.start, min(part.stop, n))
         log_odds, to_new = class_chances(cells, points.take(part), drawn.change)
@@ -261,7 +267,7 @@ def draw_joint(
     new[n:] = mass[n:] * (entries.label == n_classes)[:, None]
     second[n:] = mass[n:] - top[n:] - new[n:]
     if stray.any():
-        right = mass[stray] * expit(everything.log_odds[stray, None] + rng.normal(0, 2, constants.N_DRAWS))
+        right = mass[stray] * expit(everything.log_odds[stray, None] + rng.normal(0, 2 * (n_draws > 1), n_draws))
         top[stray] = np.where(np.flatnonzero(stray)[:, None] < n, right, new[stray])
         new[stray] = np.where(np.flatnonzero(stray)[:, None] < n, mass[stray] - right, 0)
         second[stray] = mass[stray] - top[stray] - new[stray]

@@ -15,7 +15,7 @@ import numpy as np
 from .._base.types import Array
 from .binning import Counts, Labelled
 from .cells import Cells
-from .change import Prior, hypotheses, prior_of
+from .change import Change, Prior, hypotheses, prior_of
 from .draws import Drawn, count_labels, draw_cells
 from .fit import Posterior, fit_change
 from .joint import Joint, draw_joint
@@ -89,6 +89,13 @@ class Target:
             self._draws.clear()
             self._draws[seed] = found
         return found
+
+    def likeliest_joint(self) -> Joint:
+        """The table at the likeliest change, as one draw with no noise."""
+        change, cells = Change.of(self.posterior.likeliest.change.vector[None]), np.ones((self.cells.target.size, 1))
+        drawn = Drawn(change, np.zeros(1, dtype=bool), cells, 0 * cells, np.ones((len(self.labelled[1].weight), 1)))
+        points = find_points(self.source, self.counts, self.cells)
+        return draw_joint(self.posterior, drawn, points, *self.labelled, self.source.top.mixture, 0)
 
     def joint(self, seed: int = 0) -> Joint:
         return self.draws(seed)[1]

@@ -65,4 +65,4 @@ def without_adapting(adapted: Adapted) -> Array:
         return np.append(source.accuracy, source.mix)
     [prior] = default_priors(source, free.cells, Knowledge(mix=source.mix), False)
     unchanged = prior._replace(hypothesis=prior.hypothesis._replace(misfit=10.0))
-    return np.asarray(figure_draws(Target(source, free.counts, Knowledge(priors=[unchanged])).joint()).mean(axis=1))
+    return np.asarray(figure_draws(Target(source, free.counts, Knowledge(priors=[unchanged])).likeliest_joint())[:, 0])
