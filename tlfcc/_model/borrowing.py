@@ -59,7 +59,7 @@ def sized(cells: Cells, prior: Prior, chance: float = 1.0) -> Prior:
     hypothesis = prior.hypothesis._replace(chance=max(chance * prior.hypothesis.chance, 1e-12))
     return Prior(hypothesis, prior.mean._replace(size=size), prior.scale._replace(size=np.full(1, 3.0)))
 
-# %% ../../nbs/model/borrowing.ipynb #7185244f
+# %% ../../nbs/model/borrowing.ipynb #82ee7aba
 def _given_the_rest(posterior: Posterior) -> Array:
     """Each parameter's standard deviation if the others were known."""
     cells, (prior, change, _) = posterior.cells, posterior.likeliest
@@ -90,7 +90,8 @@ def summarised(posterior: Posterior | None) -> list[Prior]:
         low, high = np.quantile(draws, [0.16, 0.84], axis=0)
         mean = Change.of(part.chances @ [as_shares(mode.change) for mode in part.modes])
         hypothesis = Hypothesis(*(part.chances @ [mode.prior.hypothesis for mode in part.modes]).tolist())
-        scale = np.minimum((high - low) / 2, _given_the_rest(part) if part.labels and not kind[0] else np.inf)
+        tight = not kind[0] and (part.labels or posterior.exact > 0.05)
+        scale = np.minimum((high - low) / 2, _given_the_rest(part) if tight else np.inf)
         priors.append(Prior(hypothesis._replace(chance=chance), mean, Change.of(scale)))
     return priors
 
