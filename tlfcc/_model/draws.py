@@ -77,7 +77,7 @@ def count_labels(cells: Cells, points: Points, entries: Labelled) -> tuple[Label
         weight,
     )
 
-# %% ../../nbs/model/draws.ipynb #36669a73
+# %% ../../nbs/model/draws.ipynb #87290e50
 def rake(posterior: Posterior, change: Change, mix: Array) -> Change:
     """The draws, with each class's level moved until the target's rows have this known mix."""
     cells = posterior.cells
@@ -85,7 +85,7 @@ def rake(posterior: Posterior, change: Change, mix: Array) -> Change:
     for _ in range(12):
         _, lead, fresh = label_log_odds(cells, change, rows)
         chance, w = expit(lead), np.exp(class_logits(cells, change))
-        other = wanted * (1 - chance) * expit(-fresh)
+        other = wanted * expit(-lead) * expit(-fresh)
         found = w * cells.other_classes(other / cells.other_weight(w))
         spread = found * (chance * other).sum(axis=(1, 2))[:, None] / other.sum(axis=(1, 2))[:, None]
         found[:, cells.classes] += (wanted * chance).sum(axis=2)
