@@ -91,6 +91,7 @@ website:
           - model/alarms.ipynb
       - section: Results
         contents:
+          - results/real_shifts.ipynb
           - results/published.ipynb
           - results/class_mix.ipynb
           - results/decisions.ipynb

@@ -13,27 +13,34 @@ os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"  # or NannyML reports each call to
 LEVEL = SETTINGS["level"]
 
 
-def cbpe(trial):
-    """NannyML's estimates with the target as one chunk. Its band of three sampling errors is narrowed to the level."""
+def frame(probs, **more):
+    return pd.DataFrame(probs).add_prefix("p").assign(predicted=probs.argmax(axis=1), **more)
+
+
+def fit_cbpe(source, names):
+    """NannyML's estimator of the named metrics, which takes a target as one chunk."""
     from nannyml import CBPE
 
-    columns = {k: f"p{k}" for k in range(trial.probs.shape[1])}
-    binary, names = len(columns) == 2, ["accuracy", "recall", "f1", "roc_auc"]
-
-    def frame(probs, **more):
-        return pd.DataFrame(probs).rename(columns=columns).assign(predicted=probs.argmax(axis=1), **more)
-
-    estimator = CBPE(
+    columns = {k: f"p{k}" for k in range(source.probs.shape[1])}
+    return CBPE(
         metrics=names,
         y_pred="predicted",
-        y_pred_proba="p1" if binary else columns,
+        y_pred_proba="p1" if len(columns) == 2 else columns,
         y_true="label",
-        problem_type="classification_binary" if binary else "classification_multiclass",
+        problem_type="classification_binary" if len(columns) == 2 else "classification_multiclass",
         chunk_number=1,
-    ).fit(frame(trial.source.probs, label=trial.source.labels))
-    row = estimator.estimate(frame(trial.target)).filter(period="analysis").to_df().iloc[0]
-    steps = ndtri((1 + LEVEL) / 2) * np.array([0, -1, 1])
+    ).fit(frame(source.probs, label=source.labels))
+
+
+def cbpe_estimates(estimator, probs):
+    """Each metric's estimate and ends. NannyML's band of three sampling errors is narrowed to the level."""
+    row = estimator.estimate(frame(probs)).filter(period="analysis").to_df().iloc[-1]
+    steps, names = ndtri((1 + LEVEL) / 2) * np.array([0, -1, 1]), [metric.name for metric in estimator.metrics]
     return {name: (row[name, "value"] + steps * row[name, "sampling_error"]).clip(0, 1) for name in names}
+
+
+def cbpe(trial):
+    return cbpe_estimates(fit_cbpe(trial.source, ["accuracy", "recall", "f1", "roc_auc"]), trial.target)
 
 
 def mapie_cut(trial, asked):
