@@ -23,14 +23,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from tlfcc import Predictions, published
+from tlfcc import TLFCC, Predictions, published
 from tlfcc._base.atomic import atomic_path
 from tlfcc._data.download import cache_dir
 from tlfcc._data.shifts import hold_out, stratified
 from tlfcc._review.comparison import peers, readings, score, solvers, standard_trials
 
 CACHE = cache_dir() / "accuracy"
-OURS = ("TLFCC auto", "TLFCC joint", "TLFCC pooled")  # Algorithm 1 is fixed, so its scores are kept like a baseline's
+OURS = ("TLFCC label", "TLFCC auto", "TLFCC joint", "TLFCC pooled")  # Algorithm 1's scores are kept like a baseline's
 SEEDS = range(5)
 TRAIN_SHARE = 0.3
 SKEW = 10  # in a skewed training set, the last class keeps a tenth of its rows
@@ -87,7 +87,7 @@ def trained(data, model, skewed):
 def methods(whole_vectors, n_classes):
     """Every method that takes this kind of input."""
     rivals = peers(whole_vectors, n_classes) | ({"SMS + EM": StructuredScalingEM()} if whole_vectors else {})
-    return solvers() | readings() | rivals
+    return {"TLFCC label": TLFCC(shift="label")} | solvers() | readings() | rivals
 
 
 def all_sets():
