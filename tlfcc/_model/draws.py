@@ -92,7 +92,10 @@ def rake(posterior: Posterior, change: Change, mix: Array) -> Change:
         spread[:, cells.classes] += (wanted * chance * (1 - chance)).sum(axis=2)
         gap = found * np.log(mix.clip(1e-6) * found.sum(axis=1, keepdims=True) / found)
         step = (gap / (spread + 1e-3 * found) * (0.5 if len(mix) == 2 else 0.7)).clip(-1, 1)
-        change = change._replace(level=change.level + (step if len(cells.classes) > 1 else np.diff(step)))
+        if len(cells.classes) == 1:  # a binary score's lead acts as a level does, and no slope weakens it
+            change = change._replace(lead=change.lead + np.diff(step))
+        else:
+            change = change._replace(level=change.level + step)
     return change
 
 # %% ../../nbs/model/draws.ipynb #b0a5d984
