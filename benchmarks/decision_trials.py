@@ -26,9 +26,10 @@ class Source:
     def fits(self):
         return {}
 
-    def calibrator(self, unseen=False, weighted=True):
-        if (key := (unseen, weighted)) not in self.fits:
-            self.fits[key] = TLFCC(unseen=unseen).fit(self.probs, self.labels, self.weight if weighted else None)
+    def calibrator(self, shift="any", unseen=False, weighted=True):
+        if (key := (shift, unseen, weighted)) not in self.fits:
+            weight = self.weight if weighted else None
+            self.fits[key] = TLFCC(shift=shift, unseen=unseen).fit(self.probs, self.labels, weight)
         return copy.copy(self.fits[key])
 
 
@@ -42,6 +43,16 @@ class Trial:
     mass: np.ndarray  # (n,) each row's share of it
     rows: np.ndarray  # (m,) the sample
     lots: np.ndarray  # (m,) uniform numbers: a row is labelled if its lot is below its chance
+
+    @cached_property
+    def calibrators(self):
+        return {}
+
+    def adapted(self, shift="any", **options):
+        """The calibrator after `adapt` without labels, which the jobs share."""
+        if (key := (shift, *options.items())) not in self.calibrators:
+            self.calibrators[key] = self.source.calibrator(shift, **options).adapt(self.target)
+        return self.calibrators[key]
 
     @property
     def target(self):

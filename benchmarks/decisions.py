@@ -15,7 +15,7 @@ from functools import partial
 import decision_peers as peers
 import numpy as np
 from common import read_stored, save, versions
-from decision_trials import SETTINGS, draw_trials
+from decision_trials import SETTINGS, Trial, draw_trials
 from scipy.stats import binomtest
 from sklearn import metrics
 from tqdm import tqdm
@@ -23,7 +23,7 @@ from tqdm import tqdm
 from tlfcc import published
 
 SETS = ("imdb", "mhist_resnet50", "agnews_gpt2", "pathmnist_resnet50", "cifar10_resnet20", "20news")
-RUNS, LEVEL = 20, SETTINGS["level"]
+RUNS, ALERT_RUNS, LEVEL = 6, 12, SETTINGS["level"]
 SHIFTS = ("no shift", "label shift", "harder rows")
 
 
@@ -101,30 +101,26 @@ def unseen(method, trial):
     return found | {"check failed": calibrator.check_assumption().passed is False}
 
 
-def adapted(trial, **options):
-    return trial.source.calibrator(**options).adapt(trial.target)
+def our_performance(trial, shift):
+    return {name: tuple(row) for name, row in trial.adapted(shift).performance(LEVEL).iterrows()}
 
 
-def our_performance(trial):
-    return {name: tuple(row) for name, row in adapted(trial).performance(LEVEL).iterrows()}
+def our_cut(trial, asked, shift):
+    return trial.adapted(shift).select(asked, level=LEVEL)(trial.probs)
 
 
-def our_cut(trial, asked):
-    return adapted(trial).select(asked, level=LEVEL)(trial.probs)
-
-
-def our_sets(trial, by_class=False):
-    return adapted(trial).predict_set(trial.probs, SETTINGS["coverage"], by_class)
+def our_sets(trial, shift="any", by_class=False):
+    return trial.adapted(shift).predict_set(trial.probs, SETTINGS["coverage"], by_class)
 
 
 def our_accuracy(trial, rows):
-    calibrator = trial.source.calibrator()
+    calibrator = trial.source.calibrator() if rows else trial.adapted()
     if rows == "chosen":
         chance = calibrator.label_chance(trial.target, SETTINGS["labels"])
         calibrator.adapt(trial.target, labels=trial.known(chance), label_chance=chance)
-    else:
-        calibrator.adapt(trial.target, labels=uniform_labels(trial) if rows == "uniform" else None)
-    return tuple(calibrator.performance(LEVEL).loc["accuracy"])
+    elif rows == "uniform":
+        calibrator.adapt(trial.target, labels=uniform_labels(trial))
+    return calibrator.accuracy_, *calibrator.intervals(LEVEL).accuracy
 
 
 def uniform_labels(trial):
@@ -145,13 +141,17 @@ def source_cut(trial, asked):
     return trial.probs.max(axis=1) >= confidence[order][enough].min(initial=np.inf)
 
 
+def both_shifts(method):
+    return {"tlfcc": partial(method, shift="any"), "tlfcc, label shift": partial(method, shift="label")}
+
+
 JOBS = {  # a job's conditions, and its methods. Ours are those whose name starts with tlfcc.
-    performance: (SHIFTS, {"tlfcc": our_performance, "CBPE": peers.cbpe}),
-    accept: (SHIFTS, {"tlfcc": our_cut, "MAPIE": peers.mapie_cut, "Cut on the source": source_cut}),
+    performance: (SHIFTS, {**both_shifts(our_performance), "CBPE": peers.cbpe}),
+    accept: (SHIFTS, {**both_shifts(our_cut), "MAPIE": peers.mapie_cut, "Cut on the source": source_cut}),
     sets: (
         SHIFTS,
         {
-            "tlfcc": our_sets,
+            **both_shifts(our_sets),
             "MAPIE": peers.mapie_sets,
             "tlfcc, by class": partial(our_sets, by_class=True),
             "MAPIE, by class": partial(peers.mapie_sets, by_class=True),
@@ -169,9 +169,16 @@ JOBS = {  # a job's conditions, and its methods. Ours are those whose name start
     ),
     alerts: (
         ("5%", "0.5%", "sampled by score"),
-        {"tlfcc": adapted, "tlfcc, weights left out": partial(adapted, weighted=False)},
+        {**both_shifts(Trial.adapted), "tlfcc, weights left out": partial(Trial.adapted, weighted=False)},
     ),
-    unseen: (("new class", "no new class"), {"tlfcc": adapted, "tlfcc, unseen": partial(adapted, unseen=True)}),
+    unseen: (
+        ("new class", "no new class"),
+        {
+            "tlfcc": Trial.adapted,
+            "tlfcc, unseen": partial(Trial.adapted, unseen=True),
+            "tlfcc, unseen, label shift": partial(Trial.adapted, shift="label", unseen=True),
+        },
+    ),
 }
 
 
@@ -179,10 +186,10 @@ def measure(name, jobs, wanted):
     """Each run's scores on one set, by job, condition and method; and a checksum of the trials."""
     predictions, truth, _ = published.load(name)
     found, digest = defaultdict(lambda: defaultdict(list)), 0
-    for run in tqdm(range(RUNS), desc=name, disable=None):
+    for run in tqdm(range(ALERT_RUNS), desc=name, disable=None):
         trials = draw_trials(np.asarray(predictions.probs, dtype=float), truth, [SETS.index(name), run])
         digest += sum(trial.digest() for trial in trials.values())
-        for job in jobs:
+        for job in (job for job in jobs if run < RUNS or job is alerts):
             conditions, methods = JOBS[job]
             for condition, key in ((c, k) for c in conditions if c in trials for k in methods if wanted(k)):
                 if "weights" in key and trials[condition].source.weight is None:
@@ -199,7 +206,7 @@ def main():
     only.add_argument("--ours", action="store_true", help="keep the rivals' stored scores")
     only.add_argument("--rivals", action="store_true", help="keep tlfcc's stored scores")
     parser.add_argument("jobs", nargs="*")
-    args, settings = parser.parse_args(), SETTINGS | {"runs": RUNS}
+    args, settings = parser.parse_args(), SETTINGS | {"runs": RUNS, "alert_runs": ALERT_RUNS}
     jobs = [job for job in JOBS if job.__name__ in args.jobs or not args.jobs]
     if args.jobs and (len(jobs) < len(args.jobs) or not (args.ours or args.rivals)):
         parser.error(f"jobs go with --ours or --rivals, and are {', '.join(job.__name__ for job in JOBS)}")
@@ -215,7 +222,7 @@ def main():
         if results["digests"].setdefault(name, digest) != digest:
             parser.error(f"the stored scores on {name} come from other trials: rerun everything")
         results["scores"].setdefault(name, {}).update(found)
-    save("decisions", results)
+        save("decisions", results)
 
 
 if __name__ == "__main__":
