@@ -28,7 +28,7 @@ from .target import Knowledge, Target, default_priors
 
 # %% ../../nbs/model/borrowing.ipynb #5f23b803
 def scaled(counts: Counts, factor: float, labels: bool = False) -> Counts:
-    """What a lender needs of these counts, with each row worth `factor` rows."""
+    """What a lender needs of these counts, with each row counted as `factor` rows."""
     entries, none = counts.labelled, np.zeros(0)
     entries = entries._replace(weight=factor * entries.weight, square=factor * entries.square)
     entries = entries if labels else Labelled.merged(len(counts.cells))
@@ -147,8 +147,8 @@ class Loan(NamedTuple):
         return np.bincount(self.steps_of(posterior), posterior.chances, self.steps[-1] + 1)
 
 
-def borrow(cells: Cells, lenders: list[list[Prior]], fresh: list[Prior], sizes: Array, pace: Array) -> Loan:
-    """For each step, its summarised lender after a step of that size, with the chance in `pace`; then a fresh start."""
+def borrow(cells: Cells, lenders: list[list[Prior]], fresh: list[Prior], sizes: Array, chances: Array) -> Loan:
+    """For each step, its summarised lender after a step of that size, with the chance in `chances`; then a fresh start."""
     priors, steps = [], []
     for i, lender in enumerate(lenders):
         for found in lender:
@@ -156,9 +156,9 @@ def borrow(cells: Cells, lenders: list[list[Prior]], fresh: list[Prior], sizes: 
             added = (sizes[i] / (shares if len(cells.classes) > 1 else shares.prod())).clip(max=4)
             found = found._replace(scale=found.scale._replace(mix=np.sqrt(found.scale.mix**2 + added)))
             for chance, more in ((1, 0),) if found.hypothesis.exact else TAILS:
-                priors.append(sized(cells, widened(found, Hypothesis(chance, 0, meaning=more)), pace[i]))
+                priors.append(sized(cells, widened(found, Hypothesis(chance, 0, meaning=more)), chances[i]))
                 steps.append(i)
-    fresh = [sized(cells, prior, 1 - pace.sum() * bool(priors)) for prior in fresh]
+    fresh = [sized(cells, prior, 1 - chances.sum() * bool(priors)) for prior in fresh]
     return Loan(priors + fresh, steps + [len(sizes)] * len(fresh))
 
 

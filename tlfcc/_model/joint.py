@@ -213,45 +213,42 @@ def _mistake_noise(cells: Cells, rng: np.random.Generator) -> Array:
     missed = cells.other_classes(cells.moved(Change.filled(len(cells.classes)))[1])
     return gamma(rng, missed + constants.JEFFREYS).T
 
+# %% ../../nbs/model/joint.ipynb #11a0d94f
+def _masses(
+    posterior: Posterior, drawn: Drawn, points: Points, known: Points, entries: Labelled, rng: np.random.Generator
+) -> Array:
+    """(points, draws) the rows that each unlabelled point stands for, and then each labelled one."""
+    cells, n_cells, n_draws = posterior.cells, posterior.cells.target.size, len(drawn.exact)
+
+    def groups(points: Points) -> Array:
+        """Each point's cell; or past the cells, one group for unknown predictions and one for overruled ones."""
+        overruled = (points.top != points.predicted) & (len(cells.classes) > 1)
+        return np.select([points.predicted == len(cells.prior), overruled], [n_cells, n_cells + 1], points.cell)
+
+    group, own = groups(points), groups(known)
+    rows = np.bincount(group, points.rows, n_cells + 2)
+    labelled, weight = (np.bincount(own, values, n_cells + 2) for values in (entries.rows, entries.weight))
+    prior_rows = np.append(constants.MODEL_ROWS * rows[:-1] / max(rows.sum(), 1), constants.OVERRULED_ROWS)
+    further = (rows - labelled).clip(0) * labelled / (labelled + prior_rows + 1e-30)
+    stands_for = labelled[:, None] + np.outer(further, ~drawn.exact)
+    unlabelled = 1 - labelled.sum() / max(rows.sum(), 1)  # which is what is left of a group with no target row
+    left = ((rows[:, None] - stands_for + 1e-9 * unlabelled) / (rows[:, None] + 1e-9)).clip(0).astype(F)
+    growth = drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30))
+    growth = np.vstack([growth, gamma(rng, rows[n_cells, None] * (n_draws > 1), n_draws)])
+    mass = population(posterior, points)[:, None].astype(F) * growth[np.where(group == n_cells, -1, points.cell)]
+    mass *= left[group]
+    return np.vstack([mass, drawn.labelled * (entries.weight / weight[own])[:, None] * stands_for[own]], dtype=F)
+
 # %% ../../nbs/model/joint.ipynb #4339dba3
 def draw_joint(
     posterior: Posterior, drawn: Drawn, points: Points, known: Points, entries: Labelled, top_labels: Mixture, seed: int
 ) -> Joint:
-    """The joint table, from the unlabelled points and the labelled ones."""
-    cells, n_classes, n = posterior.cells, len(posterior.cells.prior), len(points.cell)
-    everything, rng = points.joined(known), np.random.default_rng([seed, 1])
-    n_draws = len(drawn.exact)
-    stray = everything.predicted == n_classes
-    overruled = (everything.top != everything.predicted) & (len(cells.classes) > 1)
-    stratum = np.where(stray, cells.target.size, np.where(overruled, cells.target.size + 1, everything.cell))
-    rows, labelled, weight = (
-        np.bincount(*pair, cells.target.size + 2)
-        for pair in ((stratum[:n], points.rows), (stratum[n:], entries.rows), (stratum[n:], entries.weight))
-    )
-    prior_rows = constants.MODEL_ROWS * rows / max(rows.sum(), 1)
-    prior_rows[-1] = constants.OVERRULED_ROWS
-    stands_for = (
-        np.outer((rows - labelled).clip(0) * labelled / (labelled + prior_rows + 1e-30), ~drawn.exact)
-        + labelled[:, None]
-    )
-    left = (
-        ((rows[:, None] - stands_for + 1e-9 * (1 - labelled.sum() / max(rows.sum(), 1))) / (rows[:, None] + 1e-9))
-        .clip(0)
-        .astype(F)
-    )
-    base = population(posterior, points)
-    growth = np.vstack(
-        [
-            drawn.rows / (drawn.rows.mean(axis=1, keepdims=True) + F(1e-30)),
-            gamma(rng, rows[-2:-1] * (n_draws > 1), n_draws),
-        ]
-    )
-    mass, (top, second, new) = (
-        np.empty((len(stray), n_draws), F),
-        np.zeros((3, len(stray), n_draws), F),
-    )
-    mass[:n] = base[:, None].astype(F) * growth[np.where(stray[:n], -1, points.cell)] * left[stratum[:n]]
-    mass[n:] = drawn.labelled * (entries.weight / weight[stratum[n:]])[:, None] * stands_for[stratum[n:]]
+    """The joint table, from the unlabelled points and the labelled ones. A single draw gets no noise."""
+    cells, n_classes, n, n_draws = posterior.cells, len(posterior.cells.prior), len(points.cell), len(drawn.exact)
+    mass = _masses(posterior, drawn, points, known, entries, rng := np.random.default_rng([seed, 1]))
+    mass /= mass.sum(axis=0, dtype=float).astype(F)
+    top, second, new = np.zeros((3, *mass.shape), F)
+
     counted = _counted_odds(posterior, points)
     odds, by_point = drawn.odds + counted.astype(F), _predicted_odds(posterior, points, top_labels, counted).astype(F)
     weights = np.exp(class_logits(cells, drawn.change)).astype(F) * (_mistake_noise(cells, rng) if n_draws > 1 else 1)
@@ -262,17 +259,14 @@ def draw_joint(
         top[part], new[part] = mass[part] - rest, rest * to_new.T
         named, lesser, _ = other_weights(cells, points.take(part), weights)
         second[part] = (rest - new[part]) * (named / (named + lesser + F(1e-30))).T
+
+    if len(stray := np.flatnonzero(points.predicted == n_classes)):
+        top[stray] = mass[stray] * expit(points.log_odds[stray, None] + rng.normal(0, 2 * (n_draws > 1), n_draws))
+        second[stray], new[stray] = 0, mass[stray] - top[stray]
+    both = points.joined(known)
+    both = both._replace(top=np.where(both.predicted == n_classes, n_classes, both.top))
+
+    led, fresh = entries.label == both.top[n:], entries.label == n_classes
+    top[n:], second[n:], new[n:] = mass[n:] * np.array([led, ~led & ~fresh, ~led & fresh])[..., None]
     named = np.append(points.second, entries.label)
-    top[n:] = mass[n:] * (entries.label == known.top)[:, None]
-    new[n:] = mass[n:] * (entries.label == n_classes)[:, None]
-    second[n:] = mass[n:] - top[n:] - new[n:]
-    if stray.any():
-        right = mass[stray] * expit(everything.log_odds[stray, None] + rng.normal(0, 2 * (n_draws > 1), n_draws))
-        top[stray] = np.where(np.flatnonzero(stray)[:, None] < n, right, new[stray])
-        new[stray] = np.where(np.flatnonzero(stray)[:, None] < n, mass[stray] - right, 0)
-        second[stray] = mass[stray] - top[stray] - new[stray]
-        everything = everything._replace(top=np.where(stray, n_classes, everything.top))
-    total = mass.sum(axis=0, dtype=float).astype(F)
-    for values in (mass, top, second, new):
-        values /= total
-    return Joint(cells, everything, named, mass, top, second, new, weights, drawn.exact, mass[n:].sum(axis=0))
+    return Joint(cells, both, named, mass, top, second, new, weights, drawn.exact, mass[n:].sum(axis=0))
