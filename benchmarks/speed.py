@@ -7,8 +7,6 @@ python benchmarks/speed.py --only "vectors 25,000 x 100" prints, and stores noth
 
 import argparse
 import importlib.util
-import resource
-import sys
 import time
 import warnings
 from functools import partial
@@ -25,18 +23,15 @@ from tlfcc._model.tables import count_rows, count_source
 from tlfcc.metrics import brier_score
 from tools.testing import toy_rows
 
-# (input, rows per domain, classes, peer). The first case also reports the peak of the whole process.
+# (input, rows per domain, classes, peer).
 CASES = [
-    ("top", 1_000_000, 20_000, None),
     ("top", 100_000, 10, "isotonic"),
     ("top", 1_000_000, 10, "isotonic"),
-    ("top", 10_000_000, 10, "isotonic"),
     ("vectors", 100_000, 10, "QuaPy"),
     ("vectors", 25_000, 100, "QuaPy"),
     ("vectors", 10_000, 1_000, "QuaPy"),
-    ("vectors", 1_000_000, 10, None),
-    ("vectors", 250_000, 100, None),
 ]
+SLOW = 10  # seconds: a call that takes longer is timed once, and its memory is not traced
 QUERIED = ("imdb", "cifar10_resnet20", "cifar100_resnet20", "imagenet_densenet161")
 
 
@@ -58,9 +53,9 @@ def checked(arrays):
     return Predictions(*arrays) if len(arrays) == 2 else Predictions.from_probs(*arrays)
 
 
-def ours(source, labels, target):
+def ours(source, labels, target, shift="any"):
     rows = checked(target)
-    return TLFCC().fit(checked(source), labels).adapt(rows).predict_confidence(rows)
+    return TLFCC(shift=shift).fit(checked(source), labels).adapt(rows).predict_confidence(rows)
 
 
 def count_tables(source, labels, target):
@@ -105,23 +100,28 @@ def run_case(kind, n_rows, n_classes, peer, repeats, clock):
     source, labels = draw(n_rows, np.ones(n_classes), seed=0)
     target, truth = draw(n_rows, np.geomspace(1, 0.1, n_classes), seed=1)
     correct = checked(target).predicted == truth
-    methods = {"tlfcc": ours} | ({peer: {"isotonic": isotonic, "QuaPy": quapy}[peer]} if peer else {})
+    methods = {"tlfcc": ours, "label": partial(ours, shift="label")}
+    methods |= {peer: {"isotonic": isotonic, "QuaPy": quapy}[peer]} if peer else {}
     floors = {"one pass": one_pass} | ({"count tables": count_tables} if peer == "isotonic" else {})
     calls = {name: partial(function, source, labels, target) for name, function in (methods | floors).items()}
     if peer == "QuaPy":
         importlib.import_module("quapy.method.aggregative")  # here, so that it counts toward no peak
-    brier, peak = {}, {}
-    for name in methods:  # this is also the warm-up
-        outputs = []
-        peak[name] = peak_megabytes(lambda name=name, outputs=outputs: outputs.append(calls[name]()))
-        brier[name] = brier_score(outputs[0], correct)
+    brier, seconds = {}, {}
+    for name, call in calls.items():
+        start, output = clock(), call()
+        seconds[name] = clock() - start
+        if name in methods:
+            brier[name] = brier_score(output, correct)
+    quick = {name: call for name, call in calls.items() if seconds[name] < SLOW}
+    seconds |= {name: min(best, seconds[name]) for name, best in best_times(quick, repeats - 1, clock).items()}
+    peak = {name: peak_megabytes(quick[name]) for name in ("tlfcc", peer) if name in quick}
     return {
         "input": kind,
         "rows": n_rows,
         "classes": n_classes,
         "peer": peer,
         "input_megabytes": sum(array.nbytes for array in (*source, labels, *target)) / 1e6,
-        "seconds": best_times(calls, repeats, clock),
+        "seconds": seconds,
         "peak_megabytes": peak,
         "brier": brier,
     }
@@ -162,16 +162,13 @@ def main():
     for name in chosen:
         with threadpool_limits(1):
             result = run_case(*cases[name], args.repeats, clock)
-        if not results:
-            unit = 1 if sys.platform == "darwin" else 1024
-            result["process_megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
         results.append(result)
         own = result["seconds"]["tlfcc"]
         times = ", ".join(f"{key} {value:.3g} s ({value / own:.2g}x)" for key, value in result["seconds"].items())
-        print(f"{name}: {times}; peak {result['peak_megabytes']['tlfcc']:.0f} MB", flush=True)
+        print(f"{name}: {times}; peak MB {result['peak_megabytes']}", flush=True)
     if not args.only:
-        settings = {"repeats": args.repeats, "clock": "CPU" if args.cpu else "wall-clock"}
-        command = "python benchmarks/speed.py" + " --cpu" * args.cpu
+        settings = {"repeats": args.repeats, "slow": SLOW, "clock": "CPU" if args.cpu else "wall-clock"}
+        command = f"python benchmarks/speed.py --repeats {args.repeats}" + " --cpu" * args.cpu
         with threadpool_limits(1):
             after = {name: queries(name, args.repeats, clock) for name in QUERIED}
         save("speed", {"settings": settings, "cases": results, "queries": after}, ["quapy", "abstention"], command)
