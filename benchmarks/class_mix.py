@@ -30,8 +30,8 @@ def draw(labels, rng):
     return source, np.concatenate([rng.choice(p, n, replace=n > len(p)) for p, n in zip(pools, counts)]), mix
 
 
-def ours(source, labels, target, rng):
-    fitted = TLFCC().fit(source, labels).adapt(target)
+def ours(shift, source, labels, target, rng):
+    fitted = TLFCC(shift=shift).fit(source, labels).adapt(target)
     return fitted.class_mix_, fitted.intervals(SETTINGS["level"]).class_mix
 
 
@@ -46,7 +46,8 @@ def quapy(draws, source, labels, target, rng):
 
 
 METHODS = {
-    "TLFCC auto": ours,
+    "TLFCC label": partial(ours, "label"),
+    "TLFCC auto": partial(ours, "any"),
     "KDEy, target resampled": partial(quapy, (1, 200)),
     "KDEy, both resampled": partial(quapy, (25, 4)),
     "BCTS + EM": partial(baseline, EM),
@@ -85,7 +86,7 @@ def main():
         predictions, labels = published.load(name)[:2]
         found = results["errors"].setdefault(name, {})
         for key, method in METHODS.items():
-            if method is ours or key not in found:
+            if method.func is ours or key not in found:
                 found[key] = measure(method, np.asarray(predictions.probs, dtype=float), labels)
         save("class_mix", results, command="python benchmarks/class_mix.py --all")
 

@@ -68,7 +68,7 @@ def metric_table(results: Results, keys: Iterable[str]) -> str:
     rows = [[name_of(key), *(cell(results, key, metric) for metric in METRICS)] for key in keys]
     return markdown(["Percent", *METRIC_LABELS.values()], rows)
 
-# %% ../../nbs/reproduce/result_tables.ipynb #327f174e
+# %% ../../nbs/reproduce/result_tables.ipynb #d27c6ee4
 def read_folder(folder: str) -> dict[str, Results]:
     """The results of every file in a folder, by name."""
     return {path.stem: read_results(path)["results"] for path in sorted(Path(folder).glob("*.json"))}
@@ -93,8 +93,10 @@ def facts_table(columns: Mapping[str, Results]) -> str:
         "Source rows": lambda results: f"{fact(results, 'source_rows').mean():,.0f}",
         "Target rows": lambda results: f"{fact(results, 'target_rows').mean():,.0f}",
         "Source accuracy, %": lambda results: spread(100 * fact(results, "source_accuracy")),
-        "Noise floor of ECE, %": lambda results: spread(100 * fact(results, "noise_floor")),
-        "Runs that fail the check": lambda results: str((fact(results, "check_p_value") < 0.05).sum()),
+        "Noise floor of ECE, %": lambda results: spread(100 * x) if len(x := fact(results, "noise_floor")) else "n/a",
+        "Runs that fail the check": lambda results: (
+            str((x < 0.05).sum()) if len(x := fact(results, "check_p_value")) else "n/a"
+        ),
     }
     lines = [[name, *map(show, columns.values())] for name, show in rows.items()]
     return markdown(["", *columns], [line for line in lines if set(line[1:]) != {"n/a"}])
@@ -107,6 +109,7 @@ def section(stored: Mapping[str, Results], names: Mapping[str, str], keys: Seque
     note = [f"Not run: `tlfcc reproduce {' '.join(absent)}`"] if absent else []
     if not columns:
         return note[0]
+    keys = [key for key in keys if any(key in run["scores"] for results in columns.values() for run in results["runs"])]
     folded = {METRIC_LABELS[metric]: method_table(columns, keys, metric) for metric in METRICS[1:]}
     details = [f"<details><summary>{name}</summary>\n\n{text}\n\n</details>" for name, text in folded.items()]
     return "\n\n".join([facts_table(columns), method_table(columns, keys), *details, *note])
