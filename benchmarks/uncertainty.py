@@ -1,6 +1,6 @@
 """Measure the intervals' coverage, the assumption check's error rates, and each solver when the assumption fails.
 
-    python benchmarks/uncertainty.py [coverage] [check] [failure] [--repeats 200] [--jobs 2]
+    python benchmarks/uncertainty.py [label] [any] [failure] [--repeats 30] [--jobs 1]
 
 A published set serves as a finite population: source and target are drawn from it with replacement, so the truth
 is known exactly. Parts that are not named keep their stored results.
@@ -63,7 +63,7 @@ population = cache(Population)
 ten_classes = cache(lambda: MulticlassSimulator(10, seed=0))
 
 
-def shifted_pair(name, seed):
+def shifted_pair(name, seed, shift):
     """A uniform source, and a target with a long tail of 10 in a random order."""
     n_classes, n_source, n_target = SETTINGS[name]
     rng = np.random.default_rng(seed)
@@ -77,11 +77,16 @@ def shifted_pair(name, seed):
         model.sample(n_source, np.ones(n_classes) / n_classes, rng),
         model.sample(n_target, prior, rng),
     )
-    return model, prior, target, TLFCC().fit(*source).adapt(target)
+    return model, prior, target, TLFCC(shift=shift).fit(*source).adapt(target)
 
 
-def coverage(name, seed):
-    model, prior, target, calibrator = shifted_pair(name, seed)
+def alarms(calibrator):
+    p_value = calibrator.check_assumption().p_value
+    return {"p < 0.05": float(p_value < 0.05), "p < 0.001": float(p_value < 0.001)}
+
+
+def coverage(shift, name, seed):
+    model, prior, target, calibrator = shifted_pair(name, seed, shift)
     found = calibrator.intervals(0.9, seed)
 
     def covers(interval, truth):
@@ -100,7 +105,7 @@ def coverage(name, seed):
     if hasattr(model, "curve"):  # at the grid points nearest to 100 target rows
         at = np.searchsorted(found.grid, target.confidence[:100]).clip(max=len(found.grid) - 1)
         result["curve"] = covers(np.array(found.curve)[:, at], model.curve(found.grid[at], prior))
-    return result
+    return result | alarms(calibrator)
 
 
 def broken_pair(failure, seed):
@@ -118,34 +123,31 @@ def broken_pair(failure, seed):
     return Predictions.from_logits(source, known), labels, Predictions.from_logits(scale * target, known), truth
 
 
-def check(name, seed):
-    if name in FAILURES:
-        source, labels, target, _ = broken_pair(name, seed)
-        calibrator = TLFCC().fit(source, labels).adapt(target)
-    else:
-        calibrator = shifted_pair(name, seed)[-1]
-    p_value = calibrator.check_assumption().p_value
-    return {"p < 0.05": float(p_value < 0.05), "p < 0.001": float(p_value < 0.001)}
-
-
 def failure(name, seed):
     source, labels, target, truth = broken_pair(name, seed)
-    methods = {key: TLFCC(**arguments) for key, arguments in SOLVERS.items()}
-    methods |= {"isotonic": Isotonic(), "BCTS + EM": EM(), "tlfcc, unseen=True": TLFCC(unseen=True)}
+    methods = {key: TLFCC(**arguments) for key, arguments in SOLVERS.items() if key != "paper-interpolated"}
+    methods |= {
+        "tlfcc, any": TLFCC(),
+        "isotonic": Isotonic(),
+        "BCTS + EM": EM(),
+        "tlfcc, unseen=True": TLFCC(unseen=True),
+    }
     chances = {k: method.fit(source, labels).adapt(target).predict_confidence(target) for k, method in methods.items()}
-    chance = methods["auto"].label_chance(target, 100)
+    found, chance = alarms(methods["tlfcc, any"]), methods["tlfcc, any"].label_chance(target, 100)
     known = np.where(np.random.default_rng([seed, 1]).random(len(truth)) < chance, truth, None)
     chances["tlfcc, 100 labels"] = (
-        methods["auto"].adapt(target, labels=known, label_chance=chance).predict_confidence(target)
+        methods["tlfcc, any"].adapt(target, labels=known, label_chance=chance).predict_confidence(target)
     )
     chances["uncalibrated"], correct = target.confidence, target.predicted == truth
-    return {f"{k}: {metric.__name__}": metric(v, correct) for k, v in chances.items() for metric in (ece, brier_score)}
+    return found | {
+        f"{k}: {metric.__name__}": metric(v, correct) for k, v in chances.items() for metric in (ece, brier_score)
+    }
 
 
-PARTS = {
-    "coverage": (coverage, SETTINGS, 1),
-    "check": (check, [*SETTINGS, *FAILURES], 2),
-    "failure": (failure, FAILURES, 0.1),
+PARTS = {  # name: measure, settings, share of the repeats
+    "label": (partial(coverage, "label"), SETTINGS, 1),
+    "any": (partial(coverage, "any"), SETTINGS, 1 / 3),
+    "failure": (failure, FAILURES, 1 / 6),
 }
 
 
@@ -153,9 +155,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument(
-        "--repeats", type=int, default=200, help="for coverage; twice that for check, a tenth for failure; at least 20"
+        "--repeats", type=int, default=30, help="for label; a third for any, a sixth for failure; at least 10"
     )
-    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     stored = RESULTS / "uncertainty.json"
     results = read_results(stored)["results"] if stored.exists() else {}
@@ -165,7 +167,7 @@ def main():
             measure, names, share = PARTS[part]
             results[part] = {}
             for name in names:
-                runs = list(pool.map(partial(measure, name), range(max(20, int(args.repeats * share))), chunksize=5))
+                runs = list(pool.map(partial(measure, name), range(max(10, round(args.repeats * share))), chunksize=5))
                 means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
                 results[part][name] = {"repeats": len(runs), **means}
                 print(part, name, {key: round(value, 3) for key, value in means.items()}, flush=True)
