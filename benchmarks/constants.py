@@ -1,14 +1,20 @@
 """Measure what each statistical constant is worth, by setting it to other values.
 
-    python benchmarks/constants.py [NAME ...] [--runs 8]
+    python benchmarks/constants.py [NAME ...] [--runs 1]
 
-Every value of a constant meets the same samples, which are drawn from published sets as in uncertainty.py.
+Every value of a constant meets the same samples: draws from published sets as in uncertainty.py, or the first sites
+of the families in real_shifts.py. The calibrator is the default, with shift="any".
 """
 
 import argparse
+import copy
+from functools import cache
+from itertools import islice
 from unittest import mock
 
 import numpy as np
+import real_families
+import real_shifts
 from common import read_stored, save
 from uncertainty import population
 
@@ -16,7 +22,7 @@ from tlfcc import TLFCC, Predictions
 from tlfcc._model import constants
 
 SETS = ("imdb", "mhist_resnet50", "agnews_gpt2", "pathmnist_resnet50", "cifar10_resnet20", "20news")
-SEVERAL, MANY = SETS[2:], ("cifar100_resnet110", "imagenet_densenet161")
+SEVERAL, FAMILIES = SETS[2:5], real_families.names()
 
 
 def long_tail(n_classes, rng):
@@ -44,139 +50,128 @@ def top_labels(rows):
     return Predictions(rows.confidence, rows.predicted)
 
 
-def accuracy_error(n_source, n_target):
+def share_error(share):
+    """One class is struck from the outputs and the source, and has this share of the target."""
+
     def measure(name, rng):
-        model, prior, calibrator = adapted(name, rng, n_source, n_target)
-        return abs(calibrator.accuracy_ - model.accuracy(prior))
-
-    return measure
-
-
-def precision_coverage(name, rng):
-    model, prior, calibrator = adapted(name, rng, 500, 1000)
-    low, high = calibrator.intervals().precision
-    return np.mean((low <= model.precision(prior)) & (model.precision(prior) <= high))
-
-
-def useless_mix_error(name, rng):
-    """The labels are shuffled, so the outputs say nothing of the class; the mix has not moved."""
-    model, even = population(name), np.ones(population(name).n_classes)
-    source, labels = model.sample(1000, even, rng)
-    mix = TLFCC("joint").fit(source, rng.permutation(labels)).adapt(model.sample(20_000, even, rng)[0]).class_mix_
-    return np.abs(mix - 1 / len(mix)).sum() / 2
-
-
-def changed(name, rng, change, unseen=False):
-    """A fitted calibrator, and a target with its labels and true accuracy, after a change that breaks label shift."""
-    model, share = population(name), {"new": 0.1, "none": 0.0}.get(change)
-    before, after, known = np.ones(model.n_classes), long_tail(model.n_classes, rng), np.arange(model.n_classes)
-    if share is not None:
-        new = rng.integers(model.n_classes)
-        known, before[new], after[new] = np.delete(known, new), 0, 0
+        model = population(name)
+        new, before, after = rng.integers(model.n_classes), np.ones(model.n_classes), long_tail(model.n_classes, rng)
+        known, before[new], after[new] = np.delete(np.arange(model.n_classes), new), 0, 0
         after = after / after.sum() * (1 - share) + share * (before == 0)
-    (source, labels), (target, truth) = model.sample(2000, before, rng), model.sample(2000, after, rng)
-    source, target = (np.log(rows.probs[:, known] + 1e-300) for rows in (source, target))
-    accuracy = model.weights(after) @ (known[model.rows.probs[:, known].argmax(axis=1)] == model.labels)
-    target = Predictions.from_logits(target / (1.5 if change == "softer" else 1), known)
-    return TLFCC(unseen=unseen).fit(Predictions.from_logits(source, known), labels), target, truth, accuracy
-
-
-def share_error(change):
-    def measure(name, rng):
-        calibrator, target, _, _ = changed(name, rng, change, unseen=True)
-        return abs(calibrator.adapt(target).unseen_share_ - 0.1 * (change == "new"))
+        (source, labels), (target, _) = model.sample(2000, before, rng), model.sample(2000, after, rng)
+        source, target = (Predictions.from_logits(np.log(x.probs[:, known] + 1e-300), known) for x in (source, target))
+        return abs(TLFCC(unseen=True).fit(source, labels).adapt(target).unseen_share_ - share)
 
     return measure
 
 
-def labelled_error(change):
-    def measure(name, rng):
-        calibrator, target, truth, accuracy = changed(name, rng, change)
-        chance = calibrator.label_chance(target, 100)
-        labels = np.where(rng.random(len(truth)) < chance, truth, None)
-        return abs(calibrator.adapt(target, labels=labels, label_chance=chance).accuracy_ - accuracy)
+def drawn(measure, sets):
+    def figure(runs):
+        return np.mean([measure(s, np.random.default_rng([i, run])) for i, s in enumerate(sets) for run in range(runs)])
 
-    return measure
+    return figure
 
 
-def rounded_brier(name, rng):
-    model, prior, calibrator = adapted(name, rng, 2000, 2000)
-    rows = model.rows.probs.round(rng.choice([3, 4, 6]))
-    return model.weights(prior) @ (calibrator.predict_confidence(rows) - (rows.argmax(axis=1) == model.labels)) ** 2
+@cache
+def fitted(name):
+    family = real_families.load(name)
+    return family, TLFCC().fit(*family.source), real_shifts.not_adapted(family.source)
 
 
-FIGURES = {  # name: measure, sets, share of the runs
-    "Brier, 300 source rows": (brier(300, 1000), SETS, 1),
-    "Brier, top labels, 300 source rows": (brier(300, 1000, top_labels), SETS, 1),
-    "Brier, top labels": (brier(5000, 3000, top_labels), SETS, 0.5),
-    "Brier, 30,000 source rows": (brier(30_000, 3000), SEVERAL[:3], 0.25),
-    "Brier, 20 target rows": (brier(1000, 20, top_labels), SETS, 2),
-    "Brier, later rows rounded": (rounded_brier, SEVERAL[1:], 0.5),
-    "Accuracy error, 20 target rows": (accuracy_error(1000, 20), SETS, 1),
-    "Accuracy error, many classes": (accuracy_error(10_000, 5000), MANY, 1),
-    "Precision covered": (precision_coverage, SETS, 1),
-    "Mix error, useless model": (useless_mix_error, SETS[:3], 1),
-    "Share error, 10% new": (share_error("new"), SEVERAL, 1),
-    "Share error, none new": (share_error("none"), SEVERAL, 1),
-    "Error with labels, label shift": (labelled_error("shift"), SETS[:5], 1),
-    "Error with labels, softer scores": (labelled_error("softer"), SETS[:5], 1),
-    "Error with labels, 10% new": (labelled_error("new"), SEVERAL, 1),
+def real(condition, families=FAMILIES):
+    """The Brier score over that of not adapting, in each family's first trials. The source's map is not refitted."""
+
+    def ratios(name, runs):
+        family, calibrator, alone = fitted(name)
+        for _, target, told in islice((t for t in real_shifts.trials(family) if t[0] == condition), runs):
+            probs = copy.copy(calibrator).adapt(target.probs, **told).predict_proba(target.probs)
+            answers = real_shifts.implied(target.probs, probs), alone(target.probs)
+            yield np.divide(*(real_shifts.scores(answer, target, told)["brier"] + 0.1 for answer in answers))
+
+    return lambda runs: np.exp(np.mean([np.log(ratio) for name in families for ratio in ratios(name, runs)]))
+
+
+def labelled_error(runs):
+    """The error in the accuracy with 100 labels, in each family's first trials."""
+    errors = []
+    for family, calibrator, _ in map(fitted, FAMILIES):
+        for _, target, told in islice((t for t in real_shifts.trials(family) if t[0] == "100 labels"), runs):
+            accuracy = copy.copy(calibrator).adapt(target.probs, **told).accuracy_
+            errors.append(abs(accuracy - np.mean(target.probs.argmax(axis=1) == target.labels)))
+    return np.mean(errors)
+
+
+def precision_error(name, rng):
+    model, prior, calibrator = adapted(name, rng, 300, 1000)
+    return np.abs(calibrator.precision_ - model.precision(prior)).mean()
+
+
+BINARY, VECTORS = ([name for name in FAMILIES if (fitted(name)[0].source.probs.shape[1] == 2) == two] for two in (1, 0))
+FIGURES = {
+    "Brier ratio, as found": real("as found"),
+    "Brier ratio, remixed": real("remixed"),
+    "Brier ratio, two classes": real("as found", BINARY),
+    "Brier ratio, more classes": real("as found", VECTORS),
+    "Brier ratio, 100 labels": real("100 labels"),
+    "Brier, label shift": drawn(brier(300, 1000), SETS),
+    "Brier, label shift, top labels": drawn(brier(300, 1000, top_labels), SETS),
+    "Accuracy error, 100 labels": labelled_error,
+    "Precision error, label shift": drawn(precision_error, SETS),
+    "Share error, 10% new": drawn(share_error(0.1), SEVERAL),
+    "Share error, none new": drawn(share_error(0), SEVERAL),
 }
-NEW, LABELS = list(FIGURES)[10:12], list(FIGURES)[12:14]
-TRIALS = {  # constant: figures, other values; a bare factor scales each entry
-    "CURVE_SCALES": (["Brier, top labels, 300 source rows"], ["x0.25", "x4"]),
-    "TOUCH_UP_SCALES": (["Brier, 300 source rows"], ["x0.25", "x4"]),
-    "LINK_SCALES": (["Brier, 300 source rows"], ["x0.25", "x4"]),
-    "MATRIX_SCALES": (["Brier, 300 source rows"], ["x0.25", "x4"]),
-    "SCALE_WEIGHT": (["Brier, 300 source rows"], [0.2, 20]),
-    "MIX_ROWS": (["Brier, 20 target rows"], [0.5, 32]),
-    "TINY_TARGET": (["Brier, 20 target rows"], [0, 100]),
-    "UNIDENTIFIED_ROWS": (["Mix error, useless model"], [0, 64]),
-    "SOURCE_ROWS": (["Accuracy error, 20 target rows"], [1, 300]),
-    "ANCHOR": (["Accuracy error, many classes"], [0, 1]),
-    "JEFFREYS": (["Precision covered"], [0.01, 2]),
-    "NEW_SHARES": (NEW, ["x0.25", "x2"]),
-    "NO_NEW_CLASS": (NEW, [0.001, 0.5]),
-    "NEW_SPREADS": (NEW, [(0.3,), (3,)]),
-    "FAILURE_ODDS": (LABELS, [0.01, 100]),
-    "FAILURE_SIZES": (LABELS[1:], [(0.5,), (2,)]),
-    "FAILURE_SCALES": (LABELS[1:], ["x0.25", "x4"]),
-    "NEW_DOUBT": (["Error with labels, 10% new"], [0, 1]),
-    "UNIFORM_LABELS": (LABELS[1:], [0.01, 1]),
-    "N_COSINES": (["Brier, top labels"], [2, 36]),
-    "MOST_BANDS": (["Brier, top labels"], [4, 48]),
-    "PADDING": (["Brier, 300 source rows"], [0.01, 1]),
-    "FIT_ROWS": (["Brier, 30,000 source rows"], [3000, 30_000]),
-    "LEAST_SLOPE": (["Brier, 300 source rows"], [0, 0.3]),
-    "N_DRAWS": (["Precision covered"], [50, 800]),
-    "USUAL_ROUNDING": (["Brier, later rows rounded"], [5e-7, 5e-3]),
+FOUND, REMIXED, TWO, MORE, LABELLED, SHIFTED, TOP, ACCURACY, PRECISION, *NEW = FIGURES
+TRIALS = {  # constant: figures, the factor by which it is divided and multiplied, and the columns of a table to scale
+    "MIXES": ([REMIXED, SHIFTED], 3, [1]),
+    "CHANGES, chances": ([FOUND, SHIFTED], 3, [0]),
+    "CHANGES, scales": ([FOUND, REMIXED], 2, [1, 2, 3, 4, 5, 6]),
+    "VARIANTS, rise in the slope": ([FOUND], 3, [3]),
+    "MEANING_SCALES": ([LABELLED], 3, None),
+    "SOFTENING": ([FOUND], 3, None),
+    "STRETCH": ([TWO], 3, None),
+    "CLASS_MOVE": ([MORE], 3, None),
+    "INFLOW": ([MORE], 3, None),
+    "CLASS_TILT": ([MORE], 3, None),
+    "MODEL_ROWS": ([ACCURACY], 10, None),
+    "OVERRULED_ROWS": ([ACCURACY], 10, None),
+    "NEW_CLASSES, share": (NEW, 3, [1]),
+    "NEW_SCALES": (NEW, 3, None),
+    "CELL_ROWS": ([PRECISION], 4, None),
+    "GROUP_ROWS": ([PRECISION], 4, None),
+    "CURVE_SCALES": ([TOP], 4, None),
+    "TOUCH_UP_SCALES": ([SHIFTED], 4, None),
+    "LINK_SCALES": ([SHIFTED], 4, None),
+    "MATRIX_SCALES": ([SHIFTED], 4, None),
+    "SCALE_WEIGHT": ([SHIFTED], 10, None),
 }
 
 
-def figure(name, runs):
-    measure, sets, share = FIGURES[name]
-    seeds = range(max(2, int(runs * share)))
-    return float(np.mean([measure(s, np.random.default_rng([i, seed])) for i, s in enumerate(sets) for seed in seeds]))
+def scaled(value, factor, columns):
+    if columns:
+        return tuple(tuple(x * factor if i in columns else x for i, x in enumerate(row)) for row in value)
+    if isinstance(value, tuple):
+        return tuple(x * factor for x in value)
+    return max(1, round(value * factor)) if isinstance(value, int) and value > 1 else value * factor
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", default=list(TRIALS))
-    parser.add_argument("--runs", type=int, default=8, help="for each set")
+    parser.add_argument("--runs", type=int, default=1, help="for each set or family")
     args = parser.parse_args()
     results, plain = {k: v for k, v in (read_stored("constants") or {}).items() if k in TRIALS}, {}
-    for name in args.names:
-        figures, others = TRIALS[name]
-        plain |= {key: figure(key, args.runs) for key in figures if key not in plain}
+    for title in args.names:
+        figures, factor, columns = TRIALS[title]
+        value = getattr(constants, name := title.split(",")[0])
+        plain |= {key: FIGURES[key](args.runs) for key in figures if key not in plain}
         rows = {key: [plain[key]] for key in figures}
-        for other in others:
-            value = tuple(float(other[1:]) * x for x in getattr(constants, name)) if isinstance(other, str) else other
-            with mock.patch.object(constants, name, value):
+        for other in (1 / factor, factor):
+            with mock.patch.object(constants, name, scaled(value, other, columns)):
                 for key in figures:
-                    rows[key].append(figure(key, args.runs))
-        results[name] = {"value": getattr(constants, name), "others": others, "figures": rows}
-        print(name, others, {key: np.round(100 * np.array(row), 3).tolist() for key, row in rows.items()}, flush=True)
-    save("constants", results, command=f"python benchmarks/constants.py --runs {args.runs}")
+                    rows[key].append(FIGURES[key](args.runs))
+        results[title] = {"value": value, "factor": factor, "runs": args.runs, "figures": rows}
+        print(title, {key: np.round(100 * np.array(row), 2).tolist() for key, row in rows.items()}, flush=True)
+        save("constants", results, command=f"python benchmarks/constants.py --runs {args.runs}")
 
 
 if __name__ == "__main__":
