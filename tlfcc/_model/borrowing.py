@@ -148,7 +148,7 @@ class Loan(NamedTuple):
 
 
 def borrow(cells: Cells, lenders: list[list[Prior]], fresh: list[Prior], sizes: Array, chances: Array) -> Loan:
-    """For each step, its summarised lender after a step of that size, with the chance in `chances`; then a fresh start."""
+    """For each step, its summarised lender after a step of that size, with its chance; then a fresh start."""
     priors, steps = [], []
     for i, lender in enumerate(lenders):
         for found in lender:

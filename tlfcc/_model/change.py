@@ -24,7 +24,7 @@ NO_NOVELTY = -50.0  # the log of a share of new classes that stands for none
 
 
 class Change(NamedTuple):
-    """What differs between the source and the target. The first seven have an entry for each class that leads a cell."""
+    """What differs between source and target. The first seven have an entry for each class that leads a cell."""
 
     mix: Array  # (..., L) v: the log of the class's weight
     move: Array  # (..., L) b: how far its score has moved

@@ -27,7 +27,7 @@ LABEL_FAILURES = ((0.015, 1.2, 0, 0, 0, 0, 1), (0.005, 1.2, 0, 0, 0, 0, 3))  # t
 NEW_CLASSES = ((0.5, 0.0), (0.5, 0.15))  # with unseen=True: chance, and the typical share of new classes
 
 # %% ../../nbs/model/constants.ipynb #c96a3fe6
-VARIANTS = (  # of each change: chance, a factor and a term for the scale of the meaning, and the expected rise in the slope
+VARIANTS = (  # of each change: chance, a factor and a term for the scale of the meaning, and the slope's rise
     (0.68, 1, 0, 0),
     (0.12, 1, 2, 0),  # the meaning has changed far more, as labels may show
     (0.2, 0, 0.25, 0.5),  # the scores have only lost contrast

@@ -64,7 +64,7 @@ def chance_levels(cells: Cells, change: Change) -> Array:
 
 
 def label_log_odds(cells: Cells, change: Change, rows: Array) -> tuple[Array, Array, Array]:
-    """By cell: the leading class's log-odds before and after the change of meaning, and a new class's among the rest."""
+    """The leading class's log-odds before and after the change of meaning, and a new class's among the rest."""
     visible, hidden = np.exp(cells.log_weights(change)), np.exp(class_logits(cells, change))
     other = rows[1] * cells.other_weight(hidden) / cells.other_weight(visible)
     before = np.log(rows[0] / (other + rows[2])) + change.level[..., None]

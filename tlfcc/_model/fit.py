@@ -134,7 +134,7 @@ def _in_rows(cells: Cells, mode: Mode, step: Change) -> Change:
 
 # %% ../../nbs/model/fit.ipynb #828b6b29
 def _starts(cells: Cells, prior: Prior, found: list[Mode]) -> list[Change]:
-    """Where to search from: the like hypothesis that did best, and for a binary score the move that aligns the medians."""
+    """Where to search from: the best similar mode, and for a binary score the move that aligns the medians."""
     like = [
         mode
         for mode in found

@@ -26,7 +26,7 @@ from .tables import blocks, summing
 
 # %% ../../nbs/model/joint.ipynb #476e9295
 def other_weights(cells: Cells, points: Points, w: Array) -> tuple[Array, Array, Array]:
-    """For (..., K) weights: the weight on each point's second class, that on its rest, and the rest's share of the cell's."""
+    """The weight on each point's second class, that on its rest, and the rest's share of its cell's mistakes."""
     mean = cells.other_weight(w).reshape(*w.shape[:-1], -1).astype(w.dtype)[..., points.cell]
     if not points.share.any():
         return 0 * mean, mean, np.ones(len(points.cell))
@@ -54,7 +54,7 @@ def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, 
 # %% ../../nbs/model/joint.ipynb #91ef6fee
 @dataclass(frozen=True)
 class Joint:
-    """Draws of the target's population: the mass of each point, and its classes. The labelled rows' points come last."""
+    """Draws of the target's population: the mass of each point, and its classes. Labelled points come last."""
 
     cells: Cells
     points: Points
@@ -152,7 +152,7 @@ class Joint:
 
 # %% ../../nbs/model/joint.ipynb #bb8cd662
 def population(posterior: Posterior, points: Points) -> Array:
-    """(points,) the expected rows of the target's population. As far as label shift holds, the source's rows count too."""
+    """(points,) the expected rows of the target's population. Under label shift the source's rows count too."""
     cells, change = posterior.cells, posterior.likeliest.change
     w, chance = np.exp(cells.log_weights(change)), expit(points.log_odds)
     second, rest, _ = other_weights(cells, points, w)
@@ -170,7 +170,7 @@ def population(posterior: Posterior, points: Points) -> Array:
 
 # %% ../../nbs/model/joint.ipynb #d5c60fe0
 def _counted_odds(posterior: Posterior, points: Points) -> Array:
-    """(cells, 1) how far the cells' odds in each line are from the sketches'. Only the cells follow the source's counts."""
+    """(cells, 1) how far the cells' log-odds are from the points'. The cells follow the source's counts."""
     cells = posterior.cells
     if len(cells.classes) == 1:
         right, wrong = cells.moved(Change.filled(1))[:, 0]
