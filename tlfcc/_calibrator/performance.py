@@ -165,6 +165,8 @@ def operating_points(adapted: Adapted, k: int, level: float, seed: int = 0) -> "
     [ranking] = rank_classes(adapted, np.array([k]), seed)
     columns = {"threshold": expit(adapted.source.binning.zoom.raw(ranking.lowest, k))}
     hits, misses = ranking.hits.cumsum(axis=0), ranking.misses.cumsum(axis=0)
+    rows, half = adapted.source.class_rows, constants.JEFFREYS  # half a miss above every threshold keeps a band open
+    misses += half * gamma(np.random.default_rng([seed, 5]), np.array(half)) * misses[-1] / (rows.sum() - rows[k] + 1)
     for name, part, whole in (
         ("recall", hits, hits[-1]),
         ("false_positive_rate", misses, misses[-1]),

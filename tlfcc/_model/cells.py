@@ -49,7 +49,7 @@ class ClassCells:
 
     @cached_property
     def _source(self) -> Array:
-        return np.array([self.mixture.own, self._missed]) * self.mixture.rows
+        return np.asarray(np.array([self.mixture.own, self._missed]) * self.mixture.rows)
 
     @cached_property
     def _missed(self) -> Array:
@@ -94,9 +94,8 @@ class ClassCells:
     def moved(self, change: Change) -> Array:
         """(2, ..., L, bands) the source's rows of the leading class and of the others, once the scores have moved."""
         right, wrong = self._source
-        return np.exp(constants.INFLOW * change.move[..., None]) * np.array(
-            [right + 0 * change.move[..., None], wrong * np.exp(change.move[..., None])]
-        )
+        move = change.move[..., None]
+        return np.array([right * np.exp(constants.INFLOW * move), wrong * np.exp((1 + constants.INFLOW) * move)])
 
     def design(self, change: Change) -> Array:
         """(2, L, bands) the variance of those rows over their square."""
@@ -253,7 +252,7 @@ def score_cells(source: SourceModel, table: Array) -> ScoreCells:
         np.array([by_score(x[[1, 0], [0, 1]]), by_score(x[[0, 1], [0, 1]])])
         for x in (counted, counted * top.mixture.design[:, :, band])
     )
-    mass = sum(part / max(part.sum(), 1e-300) for part in (*rows, target, np.sqrt(rows.prod(axis=0))))
+    mass = np.sum([part / max(part.sum(), 1e-300) for part in (*rows, target, np.sqrt(rows.prod(axis=0)))], axis=0)
     n_bands = np.clip(np.sqrt(rows.sum()) / 2, 8, 2 * constants.MOST_BANDS)
     band = ((mass.cumsum() - mass / 2) / mass.sum() * n_bands * (1 - 1e-9)).astype(int)
     if source.ceilings is not None:

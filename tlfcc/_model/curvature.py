@@ -129,7 +129,7 @@ class Curvature:
         own = blocks[:, :n, :n] + np.eye(n)
         self.inverse = np.linalg.inv(own)
         self.pull = self.inverse @ blocks[:, :n, n:]
-        shared = blocks[:, n:, n:].sum(axis=0) - np.tensordot(blocks[:, :n, n:], self.pull, [(0, 1), (0, 1)])
+        shared = blocks[:, n:, n:].sum(axis=0) - np.tensordot(blocks[:, :n, n:], self.pull, ((0, 1), (0, 1)))
         self.matrix = shared + np.eye(len(shared))
         self.log_determinant = float(np.linalg.slogdet(self.matrix)[1] + np.linalg.slogdet(own)[1].sum())
 
@@ -149,7 +149,7 @@ class Curvature:
             return np.asarray(np.linalg.solve(self.matrix, gradient))
         own = gradient[: -len(self.matrix)].reshape(len(self.slopes), self.n_own, gradient.shape[1])
         shared = np.linalg.solve(
-            self.matrix, gradient[-len(self.matrix) :] - np.tensordot(self.pull, own, [(0, 1), (0, 1)])
+            self.matrix, gradient[-len(self.matrix) :] - np.tensordot(self.pull, own, ((0, 1), (0, 1)))
         )
         return np.vstack([(self.inverse @ own - self.pull @ shared).reshape(-1, gradient.shape[1]), shared])
 

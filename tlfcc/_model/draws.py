@@ -131,13 +131,13 @@ def draw_cells(posterior: Posterior, points: Points, entries: Labelled, mix: Arr
         if mix is not None and not mode.prior.hypothesis.exact:
             change = rake(posterior, change, mix)
         parts.append((change.vector.astype(F), rows, odds))
-    vectors, rows, odds = zip(*parts)
+    vectors, all_rows, all_odds = zip(*parts)
     exact = np.array([mode.prior.hypothesis.exact for mode in posterior.modes])[assigned]
-    change, odds = Change.of(np.vstack(vectors)), np.hstack(odds)
+    change, odds = Change.of(np.vstack(vectors)), np.hstack(all_odds)
     likeliest = posterior.likeliest.change
     centre = label_log_odds(cells, likeliest, expected_rows(cells, likeliest))[1].reshape(-1, 1).clip(-12, 12).astype(F)
     for _ in range(4):  # noise in log-odds would pull the mean chance toward a half
         chance = expit(centre + odds)
         odds += (centre - to_log_odds(chance.mean(axis=1, keepdims=True, dtype=float))).astype(F)
-    rows = np.hstack(rows)
+    rows = np.hstack(all_rows)
     return Drawn(change, exact, rows / rows.sum(axis=0), odds, labelled)

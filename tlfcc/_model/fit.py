@@ -98,13 +98,15 @@ class Posterior:
         """The mode of each draw, in proportion to their chances."""
         return np.searchsorted(self.chances.cumsum(), (np.arange(n_draws) + 0.5) / n_draws)
 
-    def draw(self, mode: Mode, rng: np.random.Generator, n_draws: int, resampled: Sequence[Array] = ()) -> Change:
-        """Draws about one mode. `resampled` holds, for the first terms, the (L, n, draws) changes in their scores."""
+    def draw(
+        self, mode: Mode, rng: np.random.Generator, n_draws: int, resampled: Sequence[tuple[Array, Array]] = ()
+    ) -> Change:
+        """Draws about one mode. `resampled` has, for the first terms, changes in their scores and their variance."""
         cells, scale = self.cells, mode.prior.scale.vector
         local, _ = linearise(cells, self.labels, mode.prior, mode.change, rows := expected_rows(cells, mode.change))
         scores = []
         for i, term in enumerate(local.terms):
-            given, explained = resampled[i] if i < len(resampled) else (0, 0)
+            given, explained = resampled[i] if i < len(resampled) else (np.zeros(1), np.zeros(1))
             rest = np.sqrt((term.information - explained).clip(0))[..., None]
             scores.append(given + rest * paired_normal(rng, term.score.shape, n_draws))
         steps = paired_normal(rng, scale.shape, n_draws)

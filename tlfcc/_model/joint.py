@@ -205,7 +205,7 @@ def _predicted_odds(posterior: Posterior, points: Points, top_labels: Mixture, c
     precision = w * right / (w * right + wrong)
     gap, variance = total * precision - ours, (1 - precision) ** 2 * w**2 * right + precision**2 * square
     gap *= (1 - variance / (gap**2 + 1e-300)).clip(0)
-    return np.asarray(gap / (slope + w))[points.predicted] * np.where(leads, 1, -1)
+    return np.asarray((gap / (slope + w))[points.predicted] * np.where(leads, 1, -1))
 
 
 def _mistake_noise(cells: Cells, rng: np.random.Generator) -> Array:
