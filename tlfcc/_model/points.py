@@ -44,7 +44,7 @@ class Points(NamedTuple):
     @property
     def score(self) -> Array:
         """With two classes, the raw log-odds of the second one."""
-        return np.where(self.predicted == 0, -CENTRES[self.bin], CENTRES[self.bin])
+        return np.asarray(np.where(self.predicted == 0, -1, 1) * CENTRES[self.bin])
 
 # %% ../../nbs/model/points.ipynb #94fa9592
 def top_label_cells(source: SourceModel, counts: Counts) -> Cells:
