@@ -63,6 +63,7 @@ website:
           - model/density.ipynb
           - model/change.ipynb
           - model/cells.ipynb
+          - model/contrast.ipynb
           - model/fit.ipynb
           - model/curvature.ipynb
           - model/draws.ipynb
@@ -209,6 +210,7 @@ website:
               - calibrator/history.ipynb
               - stored/migrations.ipynb
               - stored/version2.ipynb
+              - stored/version3.ipynb
               - stored/version1.ipynb
               - stored/legacy.ipynb
               - base/portable.ipynb

@@ -16,6 +16,7 @@ import numpy as np
 import real_families
 import real_shifts
 from common import read_stored, save
+from sklearn.metrics import roc_auc_score
 from uncertainty import population
 
 from tlfcc import TLFCC, Predictions
@@ -30,17 +31,21 @@ def long_tail(n_classes, rng):
     return prior / prior.sum()
 
 
-def adapted(name, rng, n_source, n_target, form=lambda rows: rows):
+def unchanged(rows):
+    return rows
+
+
+def adapted(name, rng, n_source, n_target, form=unchanged, later=unchanged):
     model = population(name)
     prior = long_tail(model.n_classes, rng)
     source, labels = model.sample(n_source, np.ones(model.n_classes), rng)
-    return model, prior, TLFCC().fit(form(source), labels).adapt(form(model.sample(n_target, prior, rng)[0]))
+    return model, prior, TLFCC().fit(form(source), labels).adapt(later(form(model.sample(n_target, prior, rng)[0])))
 
 
-def brier(n_source, n_target, form=lambda rows: rows):
+def brier(n_source, n_target, form=unchanged, later=unchanged):
     def measure(name, rng):
-        model, prior, calibrator = adapted(name, rng, n_source, n_target, form)
-        errors = calibrator.predict_confidence(form(model.rows)) - (model.rows.predicted == model.labels)
+        model, prior, calibrator = adapted(name, rng, n_source, n_target, form, later)
+        errors = calibrator.predict_confidence(later(form(model.rows))) - (model.rows.predicted == model.labels)
         return model.weights(prior) @ errors**2
 
     return measure
@@ -48,6 +53,11 @@ def brier(n_source, n_target, form=lambda rows: rows):
 
 def top_labels(rows):
     return Predictions(rows.confidence, rows.predicted)
+
+
+def softer(rows):
+    scaled = rows.probs ** (1 / 1.5)
+    return Predictions.from_probs(scaled / scaled.sum(axis=1, keepdims=True))
 
 
 def share_error(share):
@@ -101,6 +111,18 @@ def labelled_error(runs):
     return np.mean(errors)
 
 
+def labelled_area_error(runs):
+    """The error in the AUC with 100 labels, in the first trials of each family of three classes or more."""
+    errors = []
+    for family, calibrator, _ in map(fitted, VECTORS):
+        for _, target, told in islice((t for t in real_shifts.trials(family) if t[0] == "100 labels"), runs):
+            if len(np.unique(target.labels)) == target.probs.shape[1]:
+                table = copy.copy(calibrator).adapt(target.probs, **told).performance()
+                truth = np.mean([roc_auc_score(target.labels == k, score) for k, score in enumerate(target.probs.T)])
+                errors.append(abs(table.loc["roc_auc", "estimate"] - truth))
+    return np.mean(errors)
+
+
 def precision_error(name, rng):
     model, prior, calibrator = adapted(name, rng, 300, 1000)
     return np.abs(calibrator.precision_ - model.precision(prior)).mean()
@@ -115,12 +137,14 @@ FIGURES = {
     "Brier ratio, 100 labels": real("100 labels"),
     "Brier, label shift": drawn(brier(300, 1000), SETS),
     "Brier, label shift, top labels": drawn(brier(300, 1000, top_labels), SETS),
+    "Brier, logits over 1.5": drawn(brier(3000, 2000, later=softer), SETS),
     "Accuracy error, 100 labels": labelled_error,
+    "AUC error, 100 labels": labelled_area_error,
     "Precision error, label shift": drawn(precision_error, SETS),
     "Share error, 10% new": drawn(share_error(0.1), SEVERAL),
     "Share error, none new": drawn(share_error(0), SEVERAL),
 }
-FOUND, REMIXED, TWO, MORE, LABELLED, SHIFTED, TOP, ACCURACY, PRECISION, *NEW = FIGURES
+FOUND, REMIXED, TWO, MORE, LABELLED, SHIFTED, TOP, SOFTER, ACCURACY, AREA, PRECISION, *NEW = FIGURES
 TRIALS = {  # constant: figures, the factor by which it is divided and multiplied, and the columns of a table to scale
     "MIXES": ([REMIXED, SHIFTED], 3, [1]),
     "CHANGES, chances": ([FOUND, SHIFTED], 3, [0]),
@@ -129,11 +153,15 @@ TRIALS = {  # constant: figures, the factor by which it is divided and multiplie
     "MEANING_SCALES": ([LABELLED], 3, None),
     "SOFTENING": ([FOUND], 3, None),
     "STRETCH": ([TWO], 3, None),
+    "CONTRAST_SPREAD": ([SOFTER, SHIFTED], 3, None),
+    "STRAY_ROWS": ([SOFTER, SHIFTED], 10, None),
     "CLASS_MOVE": ([MORE], 3, None),
     "INFLOW": ([MORE], 3, None),
     "CLASS_TILT": ([MORE], 3, None),
     "MODEL_ROWS": ([ACCURACY], 10, None),
     "OVERRULED_ROWS": ([ACCURACY], 10, None),
+    "RANK_ROWS": ([AREA], 10, None),
+    "RANK_SHAPE": ([AREA], 4, None),
     "NEW_CLASSES, share": (NEW, 3, [1]),
     "NEW_SCALES": (NEW, 3, None),
     "CELL_ROWS": ([PRECISION], 4, None),

@@ -27,9 +27,13 @@ from tools.testing import toy_rows
 CASES = [
     ("top", 100_000, 10, "isotonic"),
     ("top", 1_000_000, 10, "isotonic"),
+    ("top", 10_000_000, 10, "isotonic"),
+    ("top", 1_000_000, 20_000, None),
     ("vectors", 100_000, 10, "QuaPy"),
     ("vectors", 25_000, 100, "QuaPy"),
     ("vectors", 10_000, 1_000, "QuaPy"),
+    ("vectors", 1_000_000, 10, None),
+    ("vectors", 250_000, 100, None),
 ]
 SLOW = 10  # seconds: a call that takes longer is timed once, and its memory is not traced
 QUERIED = ("imdb", "cifar10_resnet20", "cifar100_resnet20", "imagenet_densenet161")

@@ -21,7 +21,7 @@ from .atomic import atomic_path
 from .types import Array
 
 # %% ../../nbs/base/documents.ipynb #d2a68a1b
-VERSION = 3
+VERSION = 4
 FORMATS = ("tlfcc.calibrator", "tlfcc.summary", "tlfcc.monitor", "tlfcc.segments", "tlfcc.multilabel")
 
 

@@ -19,10 +19,9 @@ from .._base.types import Array
 from .._base.warning import collect_warnings, warn
 from .base import Stateful
 from .cuts import row_score
-from .formats import check_same
 from .solvers import make_solver
 from .state import Adapted, Fitted, adapt_to
-from .summary import Summary, count_batch
+from .summary import Summary, counts_of
 from .._inputs.arrays import factorize, name_key, to_floats, to_numpy, to_unit_interval
 from .._inputs.classes import BINARY, Classes, Rows, labelled_rows, match_source
 from .._inputs.knowledge import class_code, to_mix, to_weights, warn_if_reordered
@@ -132,8 +131,7 @@ class Adapter(Stateful):
         Args:
             rows: a first batch of target predictions, if any
         """
-        summary = Summary(self._fitted.source.binning)
-        summary._unseen = bool(self._fitted.params.get("unseen"))
+        summary = Summary(self._fitted.source.binning, unseen=bool(self._fitted.params.get("unseen")))
         return summary if rows is None else summary.update(rows)
 
     def adapt(self, target: Any = None, *, class_mix: Any = None, labels: Any = None, label_chance: Any = None) -> Self:
@@ -154,13 +152,7 @@ class Adapter(Stateful):
             raise ValueError("labels go with their rows: pass both to adapt, or to Summary.update")
         with collect_warnings() as warnings:
             mix = None if class_mix is None else to_mix(class_mix, binning.classes)
-            if isinstance(target := Summary(binning) if target is None else target, Summary):
-                check_same(binning, target._binning)
-                counts = target._counts
-            else:
-                counts = count_batch(binning, target, labels, label_chance, bool(fitted.params.get("unseen")))
-            if labels is not None and not len(counts.labelled.weight):
-                warn("labels has no label in any row, so the estimates use none")
+            counts = counts_of(fitted, Summary(binning) if target is None else target, labels, label_chance)
             return self._install(fitted, adapt_to(fitted, counts, fitted.knowledge(counts, mix), warnings))
 
 # %% ../../nbs/calibrator/calibrating.ipynb #bcb1e053

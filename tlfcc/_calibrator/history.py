@@ -64,7 +64,7 @@ def make_record(adapted: Adapted, period: Period, blocks: list[Block]) -> Conten
     """A period's row of the history, as plain JSON."""
     found, check, counts, kind = adapted.estimates, adapted.check, adapted.counts, period.alarm.kind
     accuracy, _, mix = adapted.share_intervals(LEVEL)
-    values: list[Any] = [period.block.first, counts.n_rows, period.worth, found.accuracy, *map(float, accuracy)]
+    values: list[Any] = [period.block.first, counts.n_rows, period.n_effective, found.accuracy, *map(float, accuracy)]
     values += [check.status, check.p_value if check.dof else None]
     values += [kind == "mix", kind == "assumption", found.unseen_share]
     record = dict(zip(COLUMNS, values, strict=True)) | describe(adapted, period, blocks)

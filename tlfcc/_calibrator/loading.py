@@ -34,7 +34,7 @@ def load(
             return found
         content = upgrade(document["format"], document["version"], document["content"], document.get("file_options"))
         if document["format"] == "tlfcc.summary":
-            return Summary(read(Binning, content["binning"]), read(Counts, content["counts"]))
+            return Summary(read(Binning, content["binning"]), read(Counts, content["counts"]), content["unseen"])
         return TLFCC(**content["params"])._restore(content)
     except (KeyError, TypeError, IndexError) as error:
         raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error

@@ -21,10 +21,12 @@ from .calibrator import TLFCC
 from .formats import Content
 from .history import from_format_2, history_table, initial, make_record
 from .parts import restored, stored
-from .periods import Memory, Period, adapt_period, counts_of, read_periods, with_labels, write_periods
+from .periods import Memory, Period, adapt_period, read_periods, with_labels, write_periods
+from .summary import counts_of
 from .._inputs.arrays import show
 from .._inputs.dates import count_later
 from .._model.binning import Counts
+from .._stored.version3 import from_version3
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -184,7 +186,8 @@ class Monitor(Portable):
         return {"version": VERSION, "content": content}
 
     def __setstate__(self, state: Content) -> None:
-        version, content = state["version"], state["content"]
+        version = state["version"]
+        content = from_version3(state["content"]) if version == 3 else state["content"]
         saved = content["models"] if version > 2 else {"0": content["calibrator"]}
         models = {int(i): restored(each, version) for i, each in saved.items()}
         Monitor.__init__(self, models[max(models)])

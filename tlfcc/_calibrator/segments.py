@@ -35,6 +35,7 @@ from .._model.borrowing import scaled
 from .._model.siblings import segment_priors
 from .._model.source import within_classes
 from .._model.target import Knowledge, Target
+from .._stored.version3 import from_version3
 
 # %% ../../nbs/calibrator/segments.ipynb #518b3659
 OWN_ROWS, OWN_CLASS_ROWS = 500, 20  # what a segment needs, in all and of each class, to be a source by itself
@@ -134,20 +135,20 @@ class Segments(Portable):
         sources: list[Any] = [self._sources.get(name_key(name)) for name in targets]
         lent = segment_priors(list(targets.values()), sources)
         for name, summary in summaries.items():
-            priors, worth = next(lent) if name in targets else ([], summary.n_rows)
+            priors, n_effective = next(lent) if name in targets else ([], summary.n_rows)
             calibrator, counts = copy.copy(self._fitted_for(name)), summary._counts
             try:
                 with collect_warnings() as warnings, catch_warnings(action="ignore"):
                     known = replace(calibrator._fitted.knowledge(counts), priors=priors)
                     adapted = adapt_to(calibrator._fitted, counts, known, warnings)
             except ValueError as error:
-                yield name, error, worth
+                yield name, error, n_effective
             else:
-                yield name, calibrator._install(adapted.fitted, adapted), worth
+                yield name, calibrator._install(adapted.fitted, adapted), n_effective
 
     def _hold(self, shared: TLFCC, found: list[tuple[Any, TLFCC, float]]) -> Self:
         self.shared_, self._adapted = shared, {name_key(name): each for name, each, _ in found}
-        self.effective_rows_ = {name: float(worth) for name, _, worth in found}
+        self.effective_rows_ = {name: float(n_effective) for name, _, n_effective in found}
         return self
 
     def adapt(
@@ -169,11 +170,11 @@ class Segments(Portable):
                 own = {key: values[index] for key, values in known.items()}
                 summaries[name] = self._fitted_for(name).summarize().update(rows[index], **own)
         found, notes = [], dict[Any, str]()
-        for name, each, worth in self._each(summaries):
+        for name, each, n_effective in self._each(summaries):
             if isinstance(each, ValueError):
                 warn(f"segment {name!r} gets the shared map: {each}")
             else:
-                found.append((name, each, worth))
+                found.append((name, each, n_effective))
                 notes |= {name: each._adapted.warnings[0]} if each._adapted.warnings else {}
         if notes:
             first = next(iter(notes.values()))
@@ -239,14 +240,15 @@ class Segments(Portable):
             for key, own in self._sources.items()
         ]
         segments = [
-            {"name": x, "worth": worth, "adapted": stored(self[x])["adapted"]}
-            for x, worth in self.effective_rows_.items()
+            {"name": x, "n_effective": n_effective, "adapted": stored(self[x])["adapted"]}
+            for x, n_effective in self.effective_rows_.items()
         ]
         content = {"shared": stored(self.shared_), "sources": numbered(sources), "segments": numbered(segments)}
         return {"version": VERSION, "content": content}
 
     def __setstate__(self, state: Content) -> None:
-        version, content, found = state["version"], state["content"], []
+        version, found = state["version"], []
+        content = from_version3(state["content"]) if version == 3 else state["content"]
         Segments.__init__(self, restored(content["shared"], version))
         fitted = {}
         for own in listed(content["sources"]):
@@ -254,7 +256,7 @@ class Segments(Portable):
             self._sources[own["key"]] = restored(each, version) if each else read(Counts, own["counts"])
         for each in listed(content["segments"]):
             whole = (fitted.get(name_key(each["name"])) or content["shared"]) | {"adapted": each["adapted"]}
-            found.append((each["name"], restored(whole, version), each["worth"]))
+            found.append((each["name"], restored(whole, version), each["n_effective"]))
         self._hold(self.shared_, found)
 
     def __repr__(self) -> str:

@@ -54,7 +54,7 @@ def adapt_parts(
     results = each_group(segments, summaries, dates)
     bar = progress_bar(made.asked.progress, iterable=results, total=n_groups, desc="adapting", unit=" groups")
     with bar, warnings.catch_warnings(action="ignore"):  # each group's warnings go into its own record
-        for name, each, worth, alarm in bar:
+        for name, each, n_effective, alarm in bar:
             record: Record = {"calibration_error": None, "calibration_error_interval": None, "classes": []}
             if isinstance(each, ValueError):
                 part = unusable(name, summaries[name], each, n_groups)
@@ -66,11 +66,11 @@ def adapt_parts(
                 part = dataclasses.replace(part, mix_alarm=bool(alarm), alarm=alarm, warnings=[*part.warnings, *unmet])
                 record = estimates(each, found.level, n_groups * max(len(whole.classes_), 100) <= CURVE_BUDGET)
                 each._adapted.target._draws.clear()
-                held.append((name, each, worth))
+                held.append((name, each, n_effective))
             parts.append(part)
             record |= {"rule": rule_record(made.rules[name])} if name in made.rules else {}
             record["warnings"] = [reworded(message, FLAG_WORDS) for message in part.warnings]
-            records.append(part_record(found, part) | record | {"effective_rows": worth})
+            records.append(part_record(found, part) | record | {"effective_rows": n_effective})
     segments._hold(whole, held)
     borrowing = ("earlier ones" if dates else "the others") * ("class_mix" in whole._fitted.solver.options)
     return dataclasses.replace(found, parts=parts, group_name=made.asked.by, borrowing=borrowing), adapted, records

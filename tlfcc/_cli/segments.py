@@ -25,7 +25,7 @@ class Grouped(NamedTuple):
 
     name: str
     calibrator: TLFCC | ValueError
-    worth: float  # its effective rows
+    n_effective: float  # its effective rows
     alarm: str = ""  # in words, if its mix has changed
 
 

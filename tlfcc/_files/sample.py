@@ -185,6 +185,6 @@ def decided_columns(names: pd.Categorical | None, probs: pd.Categorical | Array 
     means = pd.DataFrame(probs).groupby(codes).mean().to_numpy()
     columns: Array = (means - means.mean(axis=0)).argmax(axis=1)
     slack = 0.005 * (probs.shape[1] > 2)  # rounding keeps the order of two classes' scores, but not of ratios
-    own, rivals = probs[np.arange(len(codes)), columns[codes], None] + slack, probs[:, columns] - slack
-    lowest = pd.DataFrame(np.log(own.clip(1e-300)) - np.log(rivals.clip(1e-300))).groupby(codes).min().to_numpy()
+    own, others = probs[np.arange(len(codes)), columns[codes], None] + slack, probs[:, columns] - slack
+    lowest = pd.DataFrame(np.log(own.clip(1e-300)) - np.log(others.clip(1e-300))).groupby(codes).min().to_numpy()
     return columns if len(set(columns)) == len(columns) and (lowest + lowest.T >= 0).all() else None

@@ -27,7 +27,7 @@ class Labelled(NamedTuple):
     predicted: Array
     bin: Array  # of the raw confidence
     calibrated: Array  # the bin of the predicted class's calibrated probability, if the row had a vector
-    rival: Array  # K if it had none
+    runner_up: Array  # K if it had none
     level: Array
     label: Array  # K for a class that the source lacks
     weight: Array  # the sum of 1 / the chance of being labelled
@@ -52,7 +52,7 @@ class Counts:
 
     table: Array  # (K + 1, N_BINS) rows by predicted class and raw confidence
     cells: Array  # (K, bands) rows in the calibrated vectors' cells
-    sketches: Array  # the same rows by predicted class, rival, its share, and calibrated probability
+    sketches: Array  # the same rows by predicted class, runner-up, its share, and calibrated probability
     paper: Array  # (K + 1, bins) rows in Algorithm 1's bins
     confidence: float  # the sum of the raw confidences
     labelled: Labelled
@@ -128,8 +128,10 @@ class Binning:
         cells = np.zeros((n_classes, len(calibrated_bands(n_classes))), np.int64)
         sketches = np.zeros(sketch_shape(n_classes, self.vectors is not None), np.int64)
         if (which := self._readable(rows)) is not None:
-            bins, rival, level, cell = self._sketches(rows, which)
-            key = np.ravel_multi_index((rows.predicted[which], rival, level, bins // STEP), sketches.shape, mode="clip")
+            bins, runner_up, level, cell = self._sketches(rows, which)
+            key = np.ravel_multi_index(
+                (rows.predicted[which], runner_up, level, bins // STEP), sketches.shape, mode="clip"
+            )
             np.add.at(cells.reshape(-1), cell, 1)
             np.add.at(sketches.reshape(-1), key, 1)
         table = count_rows(rows.confidence, rows.predicted, n_groups)
@@ -139,11 +141,12 @@ class Binning:
     def count_labelled(self, raw: Rows, label: Array, chance: Array) -> tuple[Labelled, Array | None]:
         """`Counts.labelled` and `Counts.ranked`, given each row's label, with K for a new class, and its chance."""
         rows, n_classes, ranked = self.zoom.rows(raw), len(self.classes), None
-        bins, (calibrated, rival, level) = bin_of(to_odds(rows.confidence)), np.zeros((3, len(label)), dtype=np.intp)
-        rival[:] = n_classes
+        bins = bin_of(to_odds(rows.confidence))
+        calibrated, runner_up, level = np.zeros((3, len(label)), dtype=np.intp)
+        runner_up[:] = n_classes
         if (which := self._readable(rows)) is not None:
-            calibrated[which], rival[which], level[which], _ = self._sketches(rows, which)
+            calibrated[which], runner_up[which], level[which], _ = self._sketches(rows, which)
         if rows.probs is not None and n_classes > 2 and len(label):
             ranked = count_ranks(self.zoom.scores(raw), label, 1 / chance)
-        entries = Labelled(rows.predicted, bins, calibrated, rival, level, label, 1 / chance, chance**-2)
+        entries = Labelled(rows.predicted, bins, calibrated, runner_up, level, label, 1 / chance, chance**-2)
         return Labelled.merged(n_classes, entries), ranked

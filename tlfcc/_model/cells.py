@@ -14,6 +14,7 @@ import numpy as np
 from .._base.types import Array
 from . import constants
 from .change import N_TILTS, Change
+from .contrast import Rescaling
 from .mixture import Mixture
 from .source import SourceModel, by_score
 from .tables import CENTRES, EDGES, N_BINS, to_chance, to_log_odds
@@ -36,6 +37,7 @@ class ClassCells:
 
     mixture: Mixture
     target: Array  # (L, bands) rows
+    rescaling: Rescaling | None = None  # for calibrated vectors
 
     @cached_property
     def classes(self) -> Array:
@@ -91,15 +93,28 @@ class ClassCells:
         """New rows for each wrong row, at a weight of 1 and these log-odds."""
         return 1.0
 
+    def _rescaled(self, contrast: Array) -> Array:
+        """(2, ..., L, bands) the source's right and wrong rows under these contrasts."""
+        if not contrast.any():
+            return self._source
+        rows = self.mixture.rows
+        still = np.array([part + 0 * contrast[..., None] for part in self._source])
+        if self.rescaling is None:
+            return still
+        growth = self.target.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True)
+        stray = (rows < 0.5) & (self.target <= constants.STRAY_ROWS * (1 + growth))
+        least = still * (constants.PADDING / rows).clip(max=1)
+        return np.where(stray, still, np.maximum(self.rescaling.rows(contrast), least))
+
     def moved(self, change: Change) -> Array:
         """(2, ..., L, bands) the source's rows of the leading class and of the others, once the scores have moved."""
-        right, wrong = self._source
+        right, wrong = self._rescaled(change.contrast)
         move = change.move[..., None]
         return np.array([right * np.exp(constants.INFLOW * move), wrong * np.exp((1 + constants.INFLOW) * move)])
 
     def design(self, change: Change) -> Array:
         """(2, L, bands) the variance of those rows over their square."""
-        return np.asarray(self.mixture.design / self._source)
+        return np.asarray(self.mixture.design / self._rescaled(change.contrast))
 
     def slopes(self, change: Change) -> tuple[Array, Array]:
         """The derivatives of their logs by the move, and by the stretch."""
@@ -126,9 +141,11 @@ class ClassCells:
         """(L, bands, L) all those shares."""
         return self.other_weight(np.eye(len(self.target))).transpose(1, 2, 0)
 
-    def source_log_odds(self, change: Change, log_odds: Array, score: Array) -> Array:
+    def source_log_odds(self, change: Change, log_odds: Array, line: Array, score: Array | None = None) -> Array:
         """The log-odds that these rows of the target would have had on the source, but for the classes' weights."""
-        return log_odds
+        if self.rescaling is None or not change.contrast.any():
+            return log_odds
+        return np.asarray(log_odds + self.rescaling.gain(log_odds, line, change.contrast))
 
 # %% ../../nbs/model/cells.ipynb #487e3bb8
 @dataclass(frozen=True)
@@ -189,30 +206,31 @@ class ScoreCells:
     def likeness(self, log_odds: Array) -> Array | float:
         return np.asarray(np.exp(log_odds.clip(max=0)))
 
-    def _back(self, x: Array, move: Array, stretch: Array) -> Array:
+    def _back(self, x: Array, change: Change) -> Array:
         """Where scores were before they moved."""
         centre, spread = self.place
-        return np.asarray(centre + (x - centre - spread * move) * np.exp(-stretch))
+        x = x * np.exp(-change.contrast) - spread * change.move
+        return np.asarray(centre + (x - centre) * np.exp(-change.stretch))
 
     @cached_property
     def _cumulative(self) -> Array:
         return np.pad(np.vstack([self.rows, self.squares]).cumsum(axis=1), [(0, 0), (1, 0)])
 
-    def _between(self, move: Array, stretch: Array, tables: slice) -> Array:
-        edges = self._back(np.concatenate([[-1e9], EDGES[self.starts[1:]], [1e9]]), move, stretch)
+    def _between(self, change: Change, tables: slice) -> Array:
+        edges = self._back(np.concatenate([[-1e9], EDGES[self.starts[1:]], [1e9]]), change)
         rows = np.diff([np.interp(edges, EDGES, below) for below in self._cumulative[tables]]).clip(0)
-        chance = to_chance(np.interp(self._back(self._centres, move, stretch), CENTRES, self.curve))
+        chance = to_chance(np.interp(self._back(self._centres, change), CENTRES, self.curve))
         return np.asarray(rows + constants.PADDING * np.array([chance, 1 - chance]))[..., None, :]
 
     def moved(self, change: Change) -> Array:
-        return self._between(change.move, change.stretch, slice(2))
+        return self._between(change, slice(2))
 
     def design(self, change: Change) -> Array:
-        return np.asarray(self._between(change.move, change.stretch, slice(2, 4)) / self.moved(change) ** 2)
+        return np.asarray(self._between(change, slice(2, 4)) / self.moved(change) ** 2)
 
     def slopes(self, change: Change) -> tuple[Array, Array]:
         steps = np.array([[1], [-1], [0], [0]])
-        rows = self._between(change.move + 0.2 * steps, change.stretch + 0.1 * steps[::-1], slice(2))
+        rows = self.moved(change._replace(move=change.move + 0.2 * steps, stretch=change.stretch + 0.1 * steps[::-1]))
         return np.log(rows[:, 0] / rows[:, 1]) / 0.4, np.log(rows[:, 3] / rows[:, 2]) / 0.2
 
     def log_weights(self, change: Change) -> Array:
@@ -231,8 +249,8 @@ class ScoreCells:
     def others(self) -> Array:
         return np.zeros((*self.target.shape, 1))
 
-    def source_log_odds(self, change: Change, log_odds: Array, score: Array) -> Array:
-        return np.asarray(np.interp(self._back(score, change.move, change.stretch), CENTRES, self.curve))
+    def source_log_odds(self, change: Change, log_odds: Array, line: Array, score: Array) -> Array:
+        return np.asarray(np.interp(self._back(score, change), CENTRES, self.curve))
 
 
 Cells = ClassCells | ScoreCells

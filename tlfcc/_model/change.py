@@ -34,6 +34,7 @@ class Change(NamedTuple):
     lead: Array  # (..., L) and to its log-odds in the rows that it leads
     stretch: Array  # (..., L) how much its confidences have spread out
     size: Array  # (..., 1) the log of the target's size over the source's
+    contrast: Array  # (..., 1) the log of a factor on all the logits
     tilt: Array  # (..., N_TILTS) the population's log-weight, as a smooth curve in the confidence
     novelty: Array  # (..., 1) the log of the share of new classes
     fresh: Array  # (..., 1) what the change of meaning adds to the log-odds that a mistake is a new class
@@ -66,7 +67,7 @@ class Change(NamedTuple):
         return np.asarray(along_knots(curve, log_odds) + (self.lead - self.slope * chance_level)[..., line])
 
 
-N_OWN, SHARED_SIZES = 7, (1, N_TILTS, 1, 1, 1, BENDS.shape[1])
+N_OWN, SHARED_SIZES = 7, (1, 1, N_TILTS, 1, 1, 1, BENDS.shape[1])
 
 # %% ../../nbs/model/change.ipynb #ce487106
 def along_knots(values: Array, log_odds: Array, row: Array | None = None) -> Array:
@@ -89,13 +90,14 @@ class Hypothesis(NamedTuple):
     tilt: float = 0.0  # and as any smooth curve in them
     misfit: float = 0.0  # of what the cells' counts do besides, relative to their size
     meaning: float = 0.0  # of the change that leaves no trace
+    contrast: float = 0.0  # the typical log of a factor on all the logits
     new: float = 0.0  # the typical share of new classes
-    contrast: float = 0.0  # the typical rise in the slope, if the scores have only lost contrast
+    rise: float = 0.0  # the typical rise in the slope, if the scores understate what they know
 
     @property
     def exact(self) -> bool:
         """Whether it is label shift, with or without new classes."""
-        return not (self.move or self.cohort or self.tilt or self.misfit or self.meaning)
+        return not (self.move or self.cohort or self.tilt or self.misfit or self.meaning or self.contrast)
 
 
 class Prior(NamedTuple):
@@ -122,11 +124,9 @@ def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -
     exact = 1 - sum(kind.chance for kind in kinds)
     found = [Hypothesis(exact * chance, mix) for chance, mix in constants.MIXES]
     for kind in kinds:
-        for share, factor, more, contrast in constants.VARIANTS if any_shift else ((1, 1, 0, 0),):
+        for share, factor, more, rise in constants.VARIANTS if any_shift else ((1, 1, 0, 0),):
             meaning = factor * kind.meaning + more
-            found.append(
-                kind._replace(chance=share * kind.chance, meaning=meaning, contrast=contrast * (kind.tilt > 0))
-            )
+            found.append(kind._replace(chance=share * kind.chance, meaning=meaning, rise=rise * (kind.tilt > 0)))
     merged: dict[Hypothesis, float] = {}
     for each in found:
         scales = each._replace(chance=0, mix=0 if known_mix else each.mix)
@@ -138,14 +138,15 @@ def hypotheses(any_shift: bool, unseen: bool, known_mix: bool, labelled: bool) -
 # %% ../../nbs/model/change.ipynb #a48eb7be
 def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
     """The laws under a hypothesis, given the (L,) log-weights that mean no change and the log of the size."""
-    _, mix, move, cohort, tilt, misfit, meaning, new, contrast = hypothesis
+    _, mix, move, cohort, tilt, misfit, meaning, contrast, new, rise = hypothesis
     binary, c = len(centre) == 1, constants
     mean = Change.filled(
         len(centre),
         mix=centre,
         size=size,
+        contrast=contrast,
         novelty=np.log(new) if new else NO_NOVELTY,
-        slope=contrast or -min(c.SOFTENING[0] + c.SOFTENING[1] * misfit, meaning),
+        slope=rise or -min(c.SOFTENING[0] + c.SOFTENING[1] * misfit, meaning) * (not contrast),
     )
     level_scale, lead_scale, slope_scale, bend_scale = c.MEANING_SCALES
     pair = np.sqrt(1 + binary)  # a binary score's one parameter is the difference of two classes'
@@ -158,11 +159,12 @@ def prior_of(hypothesis: Hypothesis, centre: Array, size: float) -> Prior:
         level=pair * meaning * level_scale,
         lead=meaning * lead_scale * (not binary),
         size=3,
+        contrast=abs(contrast) * c.CONTRAST_SPREAD,
         stretch=move * c.STRETCH if binary else tilt * c.CLASS_TILT,
         tilt=tilt,
         novelty=c.NEW_SCALES[0] * bool(new),
         fresh=meaning * bool(new),
-        slope=contrast / 2 or meaning * slope_scale,
+        slope=rise / 2 or meaning * slope_scale,
         bend=meaning * bend_scale,
     )
     return Prior(hypothesis, mean, scale)

@@ -4,14 +4,15 @@
 
 # %% auto #0
 __all__ = ['MIXES', 'CHANGES', 'LABEL_FAILURES', 'NEW_CLASSES', 'VARIANTS', 'MEANING_SCALES', 'SOFTENING', 'STRETCH',
-           'CLASS_MOVE', 'INFLOW', 'CLASS_TILT', 'NEW_SCALES', 'MODEL_ROWS', 'RANK_ROWS', 'RANK_SHAPE',
-           'OVERRULED_ROWS', 'CURVE_SCALES', 'TOUCH_UP_SCALES', 'LINK_SCALES', 'MATRIX_SCALES', 'SCALE_WEIGHT',
-           'JEFFREYS', 'UNIFORM_LABELS', 'N_COSINES', 'MOST_BANDS', 'PADDING', 'FIT_ROWS', 'LEAST_SLOPE', 'N_DRAWS',
-           'GROUP_ROWS', 'CELL_ROWS', 'CLEAR', 'CLEAR_DEVIANCE', 'CHECK_ROWS', 'ROUNDED_SHARE', 'USUAL_ROUNDING']
+           'CONTRAST_SPREAD', 'STRAY_ROWS', 'CLASS_MOVE', 'INFLOW', 'CLASS_TILT', 'NEW_SCALES', 'MODEL_ROWS',
+           'RANK_ROWS', 'RANK_SHAPE', 'OVERRULED_ROWS', 'CURVE_SCALES', 'TOUCH_UP_SCALES', 'LINK_SCALES',
+           'MATRIX_SCALES', 'SCALE_WEIGHT', 'JEFFREYS', 'UNIFORM_LABELS', 'N_COSINES', 'MOST_BANDS', 'PADDING',
+           'FIT_ROWS', 'LEAST_SLOPE', 'N_DRAWS', 'GROUP_ROWS', 'CELL_ROWS', 'CLEAR', 'CLEAR_DEVIANCE', 'CHECK_ROWS',
+           'ROUNDED_SHARE', 'USUAL_ROUNDING']
 
 # %% ../../nbs/model/constants.ipynb #e2e4e85e
 MIXES = ((0.15, 0.1), (0.2, 0.25), (0.2, 0.55), (0.2, 1.2), (0.125, 2.6), (0.125, 6))  # chance, scale
-CHANGES = (  # chance, then the scales of: mix, move, cohort, tilt, misfit, meaning
+CHANGES = (  # chance, then the scales of: mix, move, cohort, tilt, misfit, meaning; and any typical contrast
     (0.04, 0.25, 0, 0, 0, 0, 0.5),  # a change that leaves no trace
     (0.03, 1.2, 0, 0, 0, 0, 0.5),
     (0.05, 0.15, 0, 0.35, 0.05, 0.02, 0.4),  # another cohort
@@ -22,6 +23,8 @@ CHANGES = (  # chance, then the scales of: mix, move, cohort, tilt, misfit, mean
     (0.03, 0.2, 0.2, 0.6, 1.2, 0.15, 0.8),  # another population
     (0.01, 1.2, 0.2, 0.6, 1.2, 0.15, 0.8),
     (0.02, 0.3, 0.6, 1.0, 2.0, 0.5, 1.6),  # another domain
+    (0.015, 0.6, 0, 0, 0.05, 0.08, 0.5, -0.5),  # all the logits have shrunk
+    (0.005, 0.6, 0, 0, 0.05, 0.08, 0.5, 0.5),  # or grown
 )
 LABEL_FAILURES = ((0.015, 1.2, 0, 0, 0, 0, 1), (0.005, 1.2, 0, 0, 0, 0, 3))  # the same for shift="label", given labels
 NEW_CLASSES = ((0.5, 0.0), (0.5, 0.15))  # with unseen=True: chance, and the typical share of new classes
@@ -30,11 +33,13 @@ NEW_CLASSES = ((0.5, 0.0), (0.5, 0.15))  # with unseen=True: chance, and the typ
 VARIANTS = (  # of each change: chance, a factor and a term for the scale of the meaning, and the slope's rise
     (0.68, 1, 0, 0),
     (0.12, 1, 2, 0),  # the meaning has changed far more, as labels may show
-    (0.2, 0, 0.25, 0.5),  # the scores have only lost contrast
+    (0.2, 0, 0.25, 0.5),  # the scores understate what they know
 )
 MEANING_SCALES = (0.6, 0.3, 0.25, 0.5)  # per unit of meaning: a class's level, its lead, the slope and the bends
 SOFTENING = (0.06, 0.4)  # the expected fall in the slope, and what each unit of misfit adds to it
 STRETCH = 0.33  # a binary score's log-stretch per unit of move
+CONTRAST_SPREAD = 0.4  # the scale of a contrast over its typical size, which sets it apart from no change
+STRAY_ROWS = 3  # the most rows that a cell is likely to hold, where a sample of the same size had none
 CLASS_MOVE = 2.0  # a logit's move per unit of move: calibrated logits spread about this far within a class
 INFLOW = 0.2  # the log of the right rows that a class gains per unit of its logit's move, as at 80% recall
 CLASS_TILT = 0.6  # a class's own change of confidence per unit of tilt

@@ -40,6 +40,12 @@ def _slopes(shape: tuple[int, ...], **by_field: Array | float) -> Array:
     return slopes
 
 # %% ../../nbs/model/curvature.ipynb #7805652c
+def _by_contrast(cells: Cells, change: Change) -> Array:
+    """(2, L, bands) the derivatives of the log of the moved rows by the contrast."""
+    rows = cells.moved(change._replace(contrast=change.contrast + np.array([[0.1], [-0.1]])))
+    return np.asarray(np.log(rows[:, 0] / rows[:, 1]) / 0.2)
+
+
 def count_term(cells: Cells, prior: Prior, change: Change, rows: Array, shape: Array) -> Term:
     """The counts' term. Its predictor is the log of the expected rows."""
     mean = rows.sum(axis=0)
@@ -50,10 +56,13 @@ def count_term(cells: Cells, prior: Prior, change: Change, rows: Array, shape: A
     if prior.scale.move.any():
         for name, pair in zip(("move", "stretch"), cells.slopes(change)):
             slopes[name] = slopes.get(name, 0) + leading * pair[0] + (other + new) * pair[1]
+    if prior.scale.contrast.any():
+        right, wrong = _by_contrast(cells, change)
+        slopes["contrast"] = leading * right + (other + new) * wrong
     return Term((cells.target - mean) * kept, mean * kept, _slopes(mean.shape, **slopes), other, False)
 
 # %% ../../nbs/model/curvature.ipynb #af3b7911
-def label_terms(cells: Cells, labels: Labels, change: Change, rows: Array) -> list[Term]:
+def label_terms(cells: Cells, labels: Labels, prior: Prior, change: Change, rows: Array) -> list[Term]:
     """The labels' terms: whether the leading class was right; if not, whether the class was new; if not, which."""
     (leading, other, new), (before, lead, fresh) = labels.outcomes, label_log_odds(cells, change, rows)
     flat, part = before.ravel(), expit(fresh - change.fresh)
@@ -68,6 +77,7 @@ def label_terms(cells: Cells, labels: Labels, change: Change, rows: Array) -> li
         level=gain,
         lead=1.0,
         stretch=stretch,
+        contrast=gain * np.subtract(*_by_contrast(cells, change)) if prior.scale.contrast.any() else 0.0,
         novelty=-gain * part,
         slope=before.clip(KNOTS[0], KNOTS[-1]) - chance_levels(cells, change)[:, None],
         bend=along_knots(BENDS.T, np.tile(flat, (BENDS.shape[1], 1))).T.reshape(*before.shape, -1),
@@ -161,6 +171,6 @@ def linearise(
     shape = count_shape(cells, change, rows, prior.hypothesis.misfit)
     terms = [
         count_term(cells, prior, change, rows, shape),
-        *(label_terms(cells, labels, change, rows) if labels else []),
+        *(label_terms(cells, labels, prior, change, rows) if labels else []),
     ]
     return Curvature(cells, change, prior.scale, terms), shape

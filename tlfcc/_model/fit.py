@@ -16,7 +16,7 @@ from scipy.special import logsumexp, softmax
 
 from .._base.types import Array
 from .cells import Cells, ScoreCells
-from .change import Change, Prior
+from .change import Change, Hypothesis, Prior
 from .curvature import linearise
 from .density import Labels, expected_rows, log_density
 from .tables import EDGES
@@ -136,13 +136,17 @@ def _in_rows(cells: Cells, mode: Mode, step: Change) -> Change:
 
 # %% ../../nbs/model/fit.ipynb #828b6b29
 def _starts(cells: Cells, prior: Prior, found: list[Mode]) -> list[Change]:
-    """Where to search from: the best similar mode, and for a binary score the move that aligns the medians."""
-    like = [
-        mode
-        for mode in found
-        if bool(mode.prior.hypothesis.tilt) == bool(prior.hypothesis.tilt)
-        and bool(mode.prior.hypothesis.new) == bool(prior.hypothesis.new)
-    ]
+    """Where to search from: the best similar mode, or the contrast or the binary move that aligns the histograms."""
+    if prior.hypothesis.contrast and not prior.hypothesis.move:
+        tried = prior.mean.contrast + prior.scale.contrast * np.linspace(-3, 3, 13)[:, None]
+        rows = expected_rows(cells, prior.mean._replace(contrast=tried)).sum(axis=(0, 2))
+        gaps = rows / rows.sum(axis=1, keepdims=True) - cells.target.sum(axis=0) / cells.target.sum()
+        return [prior.mean._replace(contrast=tried[np.abs(gaps.cumsum(axis=1)).sum(axis=1).argmin()])]
+
+    def kind(hypothesis: Hypothesis) -> tuple[bool, ...]:
+        return bool(hypothesis.tilt), bool(hypothesis.contrast), bool(hypothesis.new)
+
+    like = [mode for mode in found if kind(mode.prior.hypothesis) == kind(prior.hypothesis)]
     same = [mode for mode in like if mode.prior.hypothesis.mix == prior.hypothesis.mix]
     if not prior.hypothesis.move or not isinstance(cells, ScoreCells):
         return [max(same or like, key=lambda mode: mode.evidence).change if like else prior.mean]
@@ -162,7 +166,7 @@ def _starts(cells: Cells, prior: Prior, found: list[Mode]) -> list[Change]:
 
 def _visible(prior: Prior) -> tuple[float | bytes, ...]:
     """All of a prior that unlabelled rows can bear on."""
-    fields = ("mix", "move", "crowd", "new", "stretch", "size", "tilt", "novelty")
+    fields = ("mix", "move", "crowd", "new", "stretch", "size", "contrast", "tilt", "novelty")
     return prior.hypothesis.misfit, *(getattr(part, name).tobytes() for part in prior[1:] for name in fields)
 
 

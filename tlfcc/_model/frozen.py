@@ -64,9 +64,9 @@ class RowMap:
         target, (own, others), columns = self.target, split, np.arange(len(predicted))
         new: Array | float = 0.0
         if target.new.any() or (target.offsets is not None and not target.on_predicted):
-            share, rival = first_largest(others)
-            flipped = (runner_up := share * (1 - own)) > own
-            new = np.where(flipped, target.new[rival] * (1 - runner_up) / (1 - own), target.new[predicted])
+            share, runner_up = first_largest(others)
+            flipped = (threat := share * (1 - own)) > own
+            new = np.where(flipped, target.new[runner_up] * (1 - threat) / (1 - own), target.new[predicted])
         others *= target.weights[:, None]
         against, weighted = _down_columns(others) + new, own * target.weights[predicted]
         chance = weighted / (weighted + (1 - own) * against)
@@ -75,8 +75,8 @@ class RowMap:
             return Split(chance, others)
         log_odds = to_log_odds(chance)
         corrected = to_chance(log_odds + along_knots(target.offsets, log_odds, predicted))
-        if not target.on_predicted and flipped.any():  # the rival leads, so the offset is on its log-odds
-            at = rival[flipped], columns[flipped]
+        if not target.on_predicted and flipped.any():  # the runner-up leads, so the offset is on its log-odds
+            at = runner_up[flipped], columns[flipped]
             log_odds = to_log_odds(others[at] * (1 - chance[flipped]))
             factor = np.exp(along_knots(target.offsets, log_odds, at[0]))
             growth = 1 + others[at] * (factor - 1)

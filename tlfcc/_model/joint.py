@@ -40,7 +40,7 @@ def class_chances(cells: Cells, points: Points, change: Change) -> tuple[Array, 
     """(draws, points) the leading class's log-odds, and the share of new classes in the remainder."""
     line = points.top - cells.classes[0]
     logits = class_logits(cells, change).astype(F)
-    source = cells.source_log_odds(change, points.log_odds, points.score).astype(F)
+    source = cells.source_log_odds(change, points.log_odds, line, points.score).astype(F)
     second, rest, _ = other_weights(cells, points, np.exp(logits))
     new = (cells.new_weight * np.exp(change.novelty + change.new) * (change.novelty > NO_NOVELTY)).astype(F)[
         :, line

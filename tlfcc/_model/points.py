@@ -14,6 +14,7 @@ import numpy as np
 from .._base.types import Array
 from .binning import Counts, Labelled
 from .cells import Cells, ClassCells, ScoreCells, score_cells
+from .contrast import Rescaling
 from .sketches import SHARES, STEP, calibrated_bands
 from .source import SourceModel
 from .tables import CENTRES, EDGES, N_BINS, bin_of, to_chance, to_log_odds
@@ -56,9 +57,10 @@ def top_label_cells(source: SourceModel, counts: Counts) -> Cells:
 
 def find_cells(source: SourceModel, counts: Counts) -> Cells:
     """The calibrated vectors' cells if the target allows, and the raw scores' otherwise."""
-    if source.vector_mixture is not None and source.reads_vectors(counts):
-        return ClassCells(source.vector_mixture, counts.cells)
-    return top_label_cells(source, counts)
+    if source.vector_mixture is None or source.sketches is None or not source.reads_vectors(counts):
+        return top_label_cells(source, counts)
+    rescaling = None if source.gains is None else Rescaling(source.gains, source.sketches, source.vector_mixture)
+    return ClassCells(source.vector_mixture, counts.cells, rescaling)
 
 # %% ../../nbs/model/points.ipynb #fdf17a2b
 def from_top_labels(
@@ -75,14 +77,15 @@ def from_top_labels(
 
 
 def from_sketches(source: SourceModel, sketch: tuple[Array, ...], rows: Array, own: Array) -> Points:
-    """From the predicted class, the rival, its level and the step."""
+    """From the predicted class, the runner-up, its level and the step."""
     assert (typical := source.sketches) is not None
-    (predicted, rival, level, step), (n_classes, n_rivals, n_levels, _) = sketch, typical.rows.shape
+    (predicted, runner_up, level, step), (n_classes, n_runners_up, n_levels, _) = sketch, typical.rows.shape
     log_odds, bands = typical.log_odds[predicted, step], calibrated_bands(n_classes)
-    share = (SHARES[level] if n_levels > 1 else typical.share[predicted, step]) * (n_rivals > 1) * (rival != predicted)
+    named = (n_runners_up > 1) & (runner_up != predicted)
+    share = (SHARES[level] if n_levels > 1 else typical.share[predicted, step]) * named
     chance = to_chance(log_odds)
     flipped, bins = (threat := share * (1 - chance)) > chance, bin_of(np.exp(log_odds))
-    top, second = np.where(flipped, rival, predicted), np.where(flipped, predicted, rival)
+    top, second = np.where(flipped, runner_up, predicted), np.where(flipped, predicted, runner_up)
     log_odds, share = np.where(flipped, to_log_odds(threat), log_odds), np.where(flipped, chance / (1 - threat), share)
     cell = top * len(bands) + bands.of_bin[bin_of(np.exp(log_odds))]
     return Points(predicted, bins, top, second, log_odds, share, cell, rows, own)
@@ -111,6 +114,6 @@ def labelled_points(source: SourceModel, counts: Counts, cells: Cells) -> tuple[
     entries = counts.labelled
     if source.sketches is None or not source.reads_vectors(counts):
         return from_top_labels(source, cells, entries.predicted, entries.bin, entries.rows, 0 * entries.rows), entries
-    entries = Labelled._make(values[entries.rival < len(source.mix)] for values in entries)
-    sketch = entries.predicted, entries.rival, entries.level, entries.calibrated // STEP
+    entries = Labelled._make(values[entries.runner_up < len(source.mix)] for values in entries)
+    sketch = entries.predicted, entries.runner_up, entries.level, entries.calibrated // STEP
     return from_sketches(source, sketch, entries.rows, 0 * entries.rows), entries

@@ -80,12 +80,11 @@ def _offsets(cells: ClassCells, change: Change, weights: Array, new: Array) -> A
             np.log(w / (np.average(cells.other_weight(w), axis=-1, weights=wrong + 0 * w[..., None]) + new))
         )
 
-    gaps = odds(np.exp(class_logits(cells, change)), cells.new_weight * np.exp(change.novelty + change.new)) - odds(
-        weights, new
-    )
+    drawn = odds(np.exp(class_logits(cells, change)), cells.new_weight * np.exp(change.novelty + change.new))
+    frozen = odds(weights, new)
     line, levels, mean = np.arange(len(weights)), chance_levels(cells, change), []
     for knot in KNOTS:
-        log_odds = (knot + gaps).astype(np.float32)
+        log_odds = (cells.source_log_odds(change, knot - frozen, line) + drawn).astype(np.float32)
         mean.append((1 / (1 + np.exp(-(log_odds + change.meaning(log_odds, line, levels)).clip(-40, 40)))).mean(axis=0))
     return np.pad(to_log_odds(np.transpose(mean)) - KNOTS, [(0, 1), (0, 0)])
 

@@ -43,11 +43,11 @@ def _lends(target: Target, level: float) -> bool:
 def segment_priors(targets: Sequence[Target], sources: Sequence[Counts | None]) -> Iterator[tuple[list[Prior], float]]:
     """Each segment's priors and its effective rows, given its target and its own labelled rows of the source."""
     sizes = np.array([target.counts.n_rows for target in targets])
-    worths = [_lends(target, 0.05 / len(targets)) for target in targets] * (2 * np.median(sizes) / sizes).clip(max=1)
-    everyone = reduce(add, (scaled(target.counts, worth) for target, worth in zip(targets, worths)))
+    discounts = [_lends(target, 0.05 / len(targets)) for target in targets] * (2 * np.median(sizes) / sizes).clip(max=1)
+    everyone = reduce(add, (scaled(target.counts, discount) for target, discount in zip(targets, discounts)))
     found, evidence = [], np.ones((len(targets), len(SPREADS)))
     for i, (target, own) in enumerate(zip(targets, sources)):
-        rest = everyone + scaled(target.counts, -worths[i])
+        rest = everyone + scaled(target.counts, -discounts[i])
         rest = replace(rest, table=rest.table.clip(0), cells=rest.cells.clip(0))
         taught = fit_lender(target, own) if own else None
         alike = taught.exact if taught else 1.0

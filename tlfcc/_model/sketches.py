@@ -29,14 +29,14 @@ from tlfcc._model.tables import (
 from .vectors import Split
 
 # %% ../../nbs/model/sketches.ipynb #d213dbc1
-SHARES = to_chance(np.array([-2.7, -1.5, -0.5, 0.5, 1.5, 2.7, 5]))  # the rival's share of the remainder, by level
+SHARES = to_chance(np.array([-2.7, -1.5, -0.5, 0.5, 1.5, 2.7, 5]))  # the runner-up's share of the remainder, by level
 _LEVEL_OF_PERCENT = np.searchsorted([12, 27, 50, 73, 88, 97], np.arange(102), side="right")
 STEP = 8  # bins to a step of the target's table
 N_STEPS = -(-N_BINS // STEP)
 
 
 def sketch_shape(n_classes: int, vectors: bool = True) -> tuple[int, int, int, int]:
-    """The target's table: predicted classes, rivals, levels and steps. Many classes lose the middle two."""
+    """The target's table: predicted classes, runners-up, levels and steps. Many classes lose the middle two."""
     return n_classes, vectors * (n_classes if n_classes <= 128 else 1), len(SHARES) if n_classes <= 20 else 1, N_STEPS
 
 
@@ -51,7 +51,7 @@ class Sketch(NamedTuple):
     """What the tables keep of each calibrated vector."""
 
     bin: Array  # of the predicted class's probability
-    rival: Array  # the likeliest other class
+    runner_up: Array  # the likeliest other class
     level: Array  # its share of the remainder, as a position in SHARES
     cell: Array  # the likeliest class of all, and the band of its probability
 
@@ -64,29 +64,29 @@ def first_largest(columns: Array) -> tuple[Array, Array]:
 
 def sketch(split: Split, predicted: Array, bands: Bands) -> Sketch:
     """Reduce calibrated vectors to four whole numbers each."""
-    share, rival = first_largest(split.others)
-    runner_up, bins = share * (1 - split.own), bin_of(to_odds(split.own))
-    cell, flipped = predicted * len(bands) + bands.of_bin.take(bins), np.flatnonzero(runner_up > split.own)
-    cell[flipped] = rival[flipped] * len(bands) + bands.of_bin[bin_of(to_odds(runner_up[flipped]))]
-    return Sketch(bins, rival, _LEVEL_OF_PERCENT.take((100 * share).astype(np.intp)), cell)
+    share, runner_up = first_largest(split.others)
+    threat, bins = share * (1 - split.own), bin_of(to_odds(split.own))
+    cell, flipped = predicted * len(bands) + bands.of_bin.take(bins), np.flatnonzero(threat > split.own)
+    cell[flipped] = runner_up[flipped] * len(bands) + bands.of_bin[bin_of(to_odds(threat[flipped]))]
+    return Sketch(bins, runner_up, _LEVEL_OF_PERCENT.take((100 * share).astype(np.intp)), cell)
 
 # %% ../../nbs/model/sketches.ipynb #5bc43019
 @dataclass(frozen=True)
 class SourceSketches:
     """The source's calibrated vectors, without their labels."""
 
-    rows: Array  # by predicted class, rival, level and step, as in a target's table
+    rows: Array  # by predicted class, runner-up, level and step, as in a target's table
     log_odds: Array  # (K, N_STEPS) the predicted class's typical log-odds in each step
-    share: Array  # (K, N_STEPS) and the rival's typical share of the remainder
+    share: Array  # (K, N_STEPS) and the runner-up's typical share of the remainder
     lesser: Array  # (8,) quantiles of the true class's share of the rest, where it is not a class that the table names
 
     @classmethod
     def of(
-        cls, n_classes: int, predicted: Array, bins: Array, rival: Array, level: Array, weight: Array, lesser: Array
+        cls, n_classes: int, predicted: Array, bins: Array, runner_up: Array, level: Array, weight: Array, lesser: Array
     ) -> Self:
         """From the sketches' fields and weights."""
         shape, step = sketch_shape(n_classes), bins // STEP
-        key = np.ravel_multi_index((predicted, rival, level, step), shape, mode="clip")
+        key = np.ravel_multi_index((predicted, runner_up, level, step), shape, mode="clip")
         rows = np.bincount(key, weight, np.prod(shape)).reshape(shape)
 
         def typical(values: Array, default: Array | float) -> Array:
@@ -97,11 +97,11 @@ class SourceSketches:
         return cls(rows, typical(CENTRES[bins], middles), typical(SHARES[level], SHARES[level].mean()), lesser)
 
 
-def lesser_shares(split: Split, predicted: Array, rival: Array, labels: Array) -> Array:
+def lesser_shares(split: Split, predicted: Array, runner_up: Array, labels: Array) -> Array:
     """`SourceSketches.lesser`. One more row at each end stands in where the source has few."""
     named = sketch_shape(len(split.others))[1] > 1
-    rows = np.flatnonzero((labels != predicted) & ~(named & (labels == rival)))
-    rest = 1 - named * split.others[rival[rows], rows]
+    rows = np.flatnonzero((labels != predicted) & ~(named & (labels == runner_up)))
+    rest = 1 - named * split.others[runner_up[rows], rows]
     shares = (split.others[labels[rows], rows] / (rest + 1e-30)).clip(0, 1)
     return np.asarray(np.quantile(np.append(shares, [0, 1]), (np.arange(8) + 0.5) / 8))
 

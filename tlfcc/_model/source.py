@@ -16,6 +16,7 @@ from .._inputs.classes import Rows
 from . import constants
 from .binary import as_scores, both_classes, deviance, fit_score_curve, has_one_threshold
 from .binning import Binning, Counts
+from .contrast import measure_gains
 from .curves import fit_curves
 from .mixture import Mixture, top_label_mixture
 from .ranks import RankCounts, Ranks, fit_ranks, floors_of
@@ -78,6 +79,7 @@ class SourceModel:
     sketches: SourceSketches | None = None
     vector_mixture: Mixture | None = None
     ceilings: Array | None = None  # set by `seen_as`, for a target that was rounded
+    gains: Array | None = None  # what a change of contrast does to the calibrated vectors
 
     def seen_as(self, counts: Counts) -> "SourceModel":
         """This source, at no finer a resolution than the target's."""
@@ -182,4 +184,5 @@ def fit_source(
     ranks = fit_ranks(scores, labels, weight, lambda: split.joined(rows.predicted))
     each, binning = np.ones(len(labels)) if weight is None else weight, replace(binning, vectors=vector_map)
     sketches, mixture = count_sketches(split, rows.predicted, labels, each)
-    return replace(source, binning=binning, ranks=ranks, sketches=sketches, vector_mixture=mixture), table
+    gains = measure_gains(vector_map, rows.probs, rows.predicted, split.own, each)
+    return replace(source, binning=binning, ranks=ranks, sketches=sketches, vector_mixture=mixture, gains=gains), table

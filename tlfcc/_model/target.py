@@ -14,7 +14,7 @@ import numpy as np
 
 from .._base.types import Array
 from .binning import Counts, Labelled
-from .cells import Cells
+from .cells import Cells, ClassCells
 from .change import Change, Prior, hypotheses, prior_of
 from .draws import Drawn, count_labels, draw_cells
 from .fit import Posterior, fit_change
@@ -40,6 +40,8 @@ def default_priors(source: SourceModel, cells: Cells, known: Knowledge, labelled
     for hypothesis in hypotheses(
         known.any_shift and n_rows > 0, known.unseen and n_rows > 0, known.mix is not None, labelled
     ):
+        if hypothesis.contrast and isinstance(cells, ClassCells) and cells.rescaling is None:
+            continue
         logs = 0 * usual if source.even and hypothesis.exact else usual
         if known.mix is not None:
             logs = np.log(known.mix.clip(1e-9) / cells.prior)

@@ -20,7 +20,11 @@ from .harm import angle, figure_draws
 
 # %% ../../nbs/review/causes.ipynb #b4ad230a
 NOTICEABLE, NOTICEABLE_SHARE = 0.05, 0.01
-KINDS = {"scores": ("move", "stretch"), "population": ("tilt", "crowd"), "meaning": ("level", "lead", "slope", "bend")}
+KINDS = {
+    "scores": ("move", "stretch", "contrast"),
+    "population": ("tilt", "crowd"),
+    "meaning": ("level", "lead", "slope", "bend"),
+}
 
 
 class Causes(NamedTuple):

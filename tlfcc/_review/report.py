@@ -21,7 +21,7 @@ from .._inputs.knowledge import class_code
 from .._model.intervals import check_level
 from .findings import Findings, part_of, require_adapted
 from .markup import render
-from .plotted import Figure, followed_shares, over_time, points, revised, worth
+from .plotted import Figure, calibration_curve, followed_shares, over_time, points, revised
 from .tags import TagFindings, write_tags
 
 # %% ../../nbs/review/report.ipynb #90500931
@@ -115,7 +115,7 @@ def write_findings(found: Findings, path: str | os.PathLike[str], title: str | N
             metrics=[(text, found.lead_performance[name]) for name, text in metrics if name in found.lead_performance],
             rules=list(found.rules.items()),
             stale=None in found.rules and not _made_for(found.rules[None], cal),
-            curve=worth(found) if found.scored else None,
+            curve=calibration_curve(found) if found.scored else None,
             points=points,
             facts=_facts(found),
             most_rows=MOST_ROWS,

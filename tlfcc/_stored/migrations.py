@@ -10,10 +10,13 @@ from typing import Any
 
 from .version1 import Content, from_version1
 from .version2 import from_version2
+from .version3 import from_version3
 
 # %% ../../nbs/stored/migrations.ipynb #d9d84d44
 def upgrade(kind: str, version: int, content: Content, file_options: Any = None) -> Content:
     """The content of a file of any released version, as the current version would have written it."""
     if version < 2:
         content = from_version1(kind, content, file_options)
-    return from_version2(kind, content) if version < 3 else content
+    if version < 3:
+        content = from_version2(kind, content)
+    return from_version3(content) if version < 4 else content

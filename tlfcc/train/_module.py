@@ -137,15 +137,15 @@ class _TargetVectors(_Tables):
 
     def forward(self, probs: Tensor, raw: Tensor, predicted: Tensor) -> Tensor:
         (own, others), weights = self.source(probs, raw, predicted), self["weights"]
-        threat, rival = others.amax(1) * (1 - own), others.argmax(1)
-        new = torch.where(threat > own, self["new"][rival] * (1 - threat) / (1 - own), self["new"][predicted])
+        threat, runner_up = others.amax(1) * (1 - own), others.argmax(1)
+        new = torch.where(threat > own, self["new"][runner_up] * (1 - threat) / (1 - own), self["new"][predicted])
         against, weighted = others @ weights + new, own * weights[predicted]
         chance: Tensor = weighted / (weighted + (1 - own) * against)
         if self.has("offsets"):
             corrected = torch.add(*self.offset(chance, predicted)).sigmoid().clamp(MARGIN, 1 - MARGIN)
-            if not self.on_predicted:  # where the rival leads, the offset is on its log-odds
-                share = others.amax(1) * weights[rival] * self["known"] / against
-                growth = 1 + share * self.offset(share * (1 - chance), rival)[1].expm1()
+            if not self.on_predicted:  # where the runner-up leads, the offset is on its log-odds
+                share = others.amax(1) * weights[runner_up] * self["known"] / against
+                growth = 1 + share * self.offset(share * (1 - chance), runner_up)[1].expm1()
                 corrected = torch.where(threat > own, chance / (chance + (1 - chance) * growth), corrected)
             chance = corrected
         return chance * (1 - MARGIN) + MARGIN / probs.shape[1]
