@@ -1038,6 +1038,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'tlfcc/_inputs/evidence.py'),
                                         'tlfcc._inputs.evidence.better_order': ( 'inputs/evidence.html#better_order',
                                                                                  'tlfcc/_inputs/evidence.py'),
+                                        'tlfcc._inputs.evidence.check_both_sides': ( 'inputs/evidence.html#check_both_sides',
+                                                                                     'tlfcc/_inputs/evidence.py'),
                                         'tlfcc._inputs.evidence.check_ranks': ( 'inputs/evidence.html#check_ranks',
                                                                                 'tlfcc/_inputs/evidence.py'),
                                         'tlfcc._inputs.evidence.check_shape': ( 'inputs/evidence.html#check_shape',

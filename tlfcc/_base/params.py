@@ -13,18 +13,20 @@ from typing import Any, Self
 class Parameters:
     """Gives a class `get_params`, `set_params` and a repr that shows what differs from the defaults."""
 
-    def get_params(
-        self,
-        deep: bool = True,  # accepted for scikit-learn's sake; nothing is nested
-    ) -> dict[str, Any]:
-        """The constructor's arguments, by name."""
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name.
+
+        Args:
+            deep: accepted for scikit-learn's sake; nothing is nested
+        """
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
-    def set_params(
-        self,
-        **params: Any,  # new values, by name
-    ) -> Self:
-        """Change constructor arguments. They take effect at the next `fit`."""
+    def set_params(self, **params: Any) -> Self:
+        """Change constructor arguments. They take effect at the next `fit`.
+
+        Args:
+            params: new values, by name
+        """
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}: it has {list(self.get_params())}")
         vars(self).update(params)

@@ -23,10 +23,12 @@ from .._stored.migrations import upgrade
 HOLDERS: dict[str, Any] = {"tlfcc.monitor": Monitor, "tlfcc.segments": Segments, "tlfcc.multilabel": MultiLabel}
 
 
-def load(
-    path: str | os.PathLike[str],  # a file written by the `save` of any class in tlfcc
-) -> Any:
-    """Open a saved `TLFCC`, `Summary`, `Monitor`, `Segments` or `MultiLabel`. Nothing in the file is executed."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a saved `TLFCC`, `Summary`, `Monitor`, `Segments` or `MultiLabel`. Nothing in the file is executed.
+
+    Args:
+        path: a file written by the `save` of any class in tlfcc
+    """
     document = read_document(path)
     try:
         if kind := HOLDERS.get(document["format"]):

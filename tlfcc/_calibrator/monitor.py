@@ -40,13 +40,14 @@ def unadapted(calibrator: TLFCC, user: str) -> TLFCC:
 
 
 class Monitor(Portable):
-    """Follow a model from period to period. Each borrows as much from earlier ones as its rows allow."""
+    """Follow a model from period to period. Each borrows as much from earlier ones as its rows allow.
 
-    def __init__(
-        self,
-        calibrator: TLFCC,  # a fitted calibrator, which is left unchanged; any target that it has is ignored
-        reach: int = 24,  # how many of the latest periods keep their counts, and so can take late labels
-    ) -> None:
+    Args:
+        calibrator: a fitted calibrator, which is left unchanged; any target that it has is ignored
+        reach: how many of the latest periods keep their counts, and so can take late labels
+    """
+
+    def __init__(self, calibrator: TLFCC, reach: int = 24) -> None:
         if not isinstance(reach, Integral) or reach < 1:
             raise ValueError(f"reach must be a whole number of periods, at least 1, but is {reach!r}")
         self.reach: int = int(reach)
@@ -95,15 +96,17 @@ class Monitor(Portable):
         return calibrator
 
     def update(
-        self,
-        batch: Any,  # the period's predictions, or a `Summary` of them
-        *,
-        name: Any = None,  # the period's name in `history`, kept as an integer or as text; by default 1, 2, ...
-        labels: Any = None,  # as in `TLFCC.adapt`
-        label_chance: Any = None,  # as in `TLFCC.adapt`
-        replace: bool = False,  # whether these are the corrected rows of the known period `name`
+        self, batch: Any, *, name: Any = None, labels: Any = None, label_chance: Any = None, replace: bool = False
     ) -> TLFCC:
-        """Add the next period, and return a calibrator adapted to it. A batch that is refused changes nothing."""
+        """Add the next period, and return a calibrator adapted to it. A batch that is refused changes nothing.
+
+        Args:
+            batch: the period's predictions, or a `Summary` of them
+            name: the period's name in `history`, kept as an integer or as text; by default 1, 2, ...
+            labels: as in `TLFCC.adapt`
+            label_chance: as in `TLFCC.adapt`
+            replace: whether these are the corrected rows of the known period `name`
+        """
         if name is None and not replace:
             name = next(i for i in count(len(self._records) + 1) if self._position(i) is None)
         at, model = self._place(name := int(name) if isinstance(name, Integral) else str(name), replace)
@@ -137,15 +140,15 @@ class Monitor(Portable):
             raise ValueError(f"period {name!r} is out of reach, and its model's calibrator is no longer kept")
         return at, model
 
-    def add_labels(
-        self,
-        name: Any,  # one of the latest `reach` periods
-        rows: Any,  # some or all of that period's predictions, or a `Summary` of them with their labels
-        labels: Any = None,  # their true classes, with None or NaN where that is still unknown
-        *,
-        label_chance: Any = None,  # as in `TLFCC.adapt`
-    ) -> TLFCC:
-        """Correct an earlier period and the ones after it with its labels, and return its new calibrator."""
+    def add_labels(self, name: Any, rows: Any, labels: Any = None, *, label_chance: Any = None) -> TLFCC:
+        """Correct an earlier period and the ones after it with its labels, and return its new calibrator.
+
+        Args:
+            name: one of the latest `reach` periods
+            rows: some or all of that period's predictions, or a `Summary` of them with their labels
+            labels: their true classes, with None or NaN where that is still unknown
+            label_chance: as in `TLFCC.adapt`
+        """
         at, _ = self._place(name, True)
         if (back := len(self._records) - at) > len(self._periods):
             raise ValueError(
@@ -156,11 +159,12 @@ class Monitor(Portable):
         given = counts_of(self._models[period.model]._fitted, rows, labels, label_chance)
         return self._put(at, period.block.first, with_labels(period.counts, given), period.model, True)
 
-    def switch(
-        self,
-        calibrator: TLFCC,  # the retrained model's fitted calibrator; its classes may differ
-    ) -> Self:
-        """Use another calibrator from the next period on. The history goes on, and its `model` column steps up."""
+    def switch(self, calibrator: TLFCC) -> Self:
+        """Use another calibrator from the next period on. The history goes on, and its `model` column steps up.
+
+        Args:
+            calibrator: the retrained model's fitted calibrator; its classes may differ
+        """
         calibrator, model = unadapted(calibrator, "switch"), max(self._models)
         model += bool(self._records) and self._records[-1]["model"] > model  # one that was never used leaves no mark
         self._models = self._models | {model: calibrator}
@@ -172,11 +176,12 @@ class Monitor(Portable):
         """A row for each period. Class `c` has the columns `share_c`, `low_c` and `high_c`; intervals are 90%."""
         return history_table(self._records, self._classes)
 
-    def save(
-        self,
-        path: str | os.PathLike[str],  # a JSON file, which `load` opens
-    ) -> None:
-        """Write the monitor, atomically. Once loaded, it goes on to the same results."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the monitor, atomically. Once loaded, it goes on to the same results.
+
+        Args:
+            path: a JSON file, which `load` opens
+        """
         write_document(path, "tlfcc.monitor", self.__getstate__()["content"])
 
     def __getstate__(self) -> Content:

@@ -55,23 +55,24 @@ def for_each(steps: dict[Any, Callable[[], Any]]) -> dict[Any, Any]:
 
 
 class TagSummary(Portable):
-    """Counts of target rows for every tag, in a fixed size. Get one from `MultiLabel.summarize`."""
+    """Counts of target rows for every tag, in a fixed size. Get one from `MultiLabel.summarize`.
 
-    def __init__(
-        self,
-        tags: list[Any],  # every tag, in the order of the columns
-        summaries: dict[Any, Summary],  # the counts of those that have a calibrator
-    ) -> None:
+    Args:
+        tags: every tag, in the order of the columns
+        summaries: the counts of those that have a calibrator
+    """
+
+    def __init__(self, tags: list[Any], summaries: dict[Any, Summary]) -> None:
         self._tags, self._summaries = tags, summaries
 
-    def update(
-        self,
-        scores: Any,  # a batch of (n, tags) scores
-        *,
-        labels: Any = None,  # as in `MultiLabel.adapt`
-        label_chance: Any = None,  # as in `MultiLabel.adapt`
-    ) -> Self:
-        """Count a batch, in place. A batch that is refused changes nothing."""
+    def update(self, scores: Any, *, labels: Any = None, label_chance: Any = None) -> Self:
+        """Count a batch, in place. A batch that is refused changes nothing.
+
+        Args:
+            scores: a batch of (n, tags) scores
+            labels: as in `MultiLabel.adapt`
+            label_chance: as in `MultiLabel.adapt`
+        """
         if isinstance(scores, Sized) and not hasattr(scores, "toarray") and not len(scores):
             return self
         warn_if_reordered(scores, labels=labels, label_chance=label_chance)
@@ -122,12 +123,12 @@ class MultiLabel(Portable):
 
     After `fit`, `tags_` names the columns, and `uncalibrated_` the tags that the source never or always has.
     `model[tag]` is any other tag's `TLFCC`, whose classes are 0 and 1, and iterating gives those tags.
+
+    Args:
+        calibrator: the settings for every tag
     """
 
-    def __init__(
-        self,
-        calibrator: TLFCC,  # the settings for every tag
-    ) -> None:
+    def __init__(self, calibrator: TLFCC) -> None:
         if not isinstance(calibrator, TLFCC):
             raise TypeError(f"MultiLabel needs a TLFCC, not {type(calibrator).__name__}")
         self._settings = type(calibrator)(**calibrator.get_params())
@@ -146,13 +147,14 @@ class MultiLabel(Portable):
         _ = adapted and next(iter(self._calibrators.values()))._adapted  # which says what to do if there is none
         return self._calibrators
 
-    def fit(
-        self,
-        scores: Any,  # (n, tags) each tag's probability, on labelled rows; a DataFrame's columns name the tags
-        labels: Any,  # (n, tags) 1 where a row has the tag and 0 where not, or NaN where nobody looked
-        sample_weight: Any = None,  # as in `TLFCC.fit`
-    ) -> Self:
-        """Learn how each tag's score behaves. Any earlier source and target are forgotten."""
+    def fit(self, scores: Any, labels: Any, sample_weight: Any = None) -> Self:
+        """Learn how each tag's score behaves. Any earlier source and target are forgotten.
+
+        Args:
+            scores: (n, tags) each tag's probability, on labelled rows; a DataFrame's columns name the tags
+            labels: (n, tags) 1 where a row has the tag and 0 where not, or NaN where nobody looked
+            sample_weight: as in `TLFCC.fit`
+        """
         if self._settings.solver != "auto" or self._settings.unseen or self._settings.positive not in (None, 1):
             raise ValueError(
                 "a tag is present or absent, so MultiLabel takes no other solver, no unseen and no positive"
@@ -177,22 +179,23 @@ class MultiLabel(Portable):
             )
         return self
 
-    def summarize(
-        self,
-        scores: Any = None,  # a first batch of target scores, if any
-    ) -> TagSummary:
-        """Counts of a target that can be updated and added, and then given to `adapt`."""
+    def summarize(self, scores: Any = None) -> TagSummary:
+        """Counts of a target that can be updated and added, and then given to `adapt`.
+
+        Args:
+            scores: a first batch of target scores, if any
+        """
         summary = TagSummary(self.tags_, {tag: each.summarize() for tag, each in self._ready(False).items()})
         return summary if scores is None else summary.update(scores)
 
-    def adapt(
-        self,
-        scores: Any,  # (n, tags) scores on target rows, or the result of `summarize`
-        *,
-        labels: Any = None,  # (n, tags) 0 or 1, with None or NaN where that is unknown
-        label_chance: Any = None,  # each row's chance of having been labelled; by default all are equal
-    ) -> Self:
-        """Adapt every tag to the target. Any earlier target is replaced."""
+    def adapt(self, scores: Any, *, labels: Any = None, label_chance: Any = None) -> Self:
+        """Adapt every tag to the target. Any earlier target is replaced.
+
+        Args:
+            scores: (n, tags) scores on target rows, or the result of `summarize`
+            labels: (n, tags) 0 or 1, with None or NaN where that is unknown
+            label_chance: each row's chance of having been labelled; by default all are equal
+        """
         if not isinstance(scores, TagSummary):
             scores = self.summarize().update(scores, labels=labels, label_chance=label_chance)
         elif labels is not None or label_chance is not None:
@@ -201,40 +204,43 @@ class MultiLabel(Portable):
         self._calibrators = for_each({tag: partial(copy.copy(self[tag]).adapt, counted[tag]) for tag in self})
         return self
 
-    def predict_proba(
-        self,
-        scores: Any,  # (n, tags) scores from the target's distribution
-    ) -> Array:
-        """(n, tags) the chance that each row has each tag, in the order of `tags_`."""
+    def predict_proba(self, scores: Any) -> Array:
+        """(n, tags) the chance that each row has each tag, in the order of `tags_`.
+
+        Args:
+            scores: (n, tags) scores from the target's distribution
+        """
         calibrators, columns = self._ready(), dict(zip(self.tags_, tag_scores(scores, self.tags_).T))
         found = for_each({tag: partial(each.predict_proba, columns[tag]) for tag, each in calibrators.items()})
         return np.column_stack([found[tag][:, 1] if tag in found else raw for tag, raw in columns.items()])
 
-    def performance(
-        self,
-        level: float = 0.9,  # the intervals' coverage, up to 0.99
-        *,
-        seed: int = 0,  # for the posterior's draws
-    ) -> "pd.DataFrame":
-        """Each tag's prevalence and metrics on the target, then their `micro` and `macro` averages, with intervals."""
+    def performance(self, level: float = 0.9, *, seed: int = 0) -> "pd.DataFrame":
+        """Each tag's prevalence and metrics on the target, then their `micro` and `macro` averages, with intervals.
+
+        Args:
+            level: the intervals' coverage, up to 0.99
+            seed: for the posterior's draws
+        """
         return tag_performance(self._ready(), level, check_draws(level, seed))
 
-    def select(
-        self,
-        precision: float | None = None,  # as in `TLFCC.select`, with each tag as the positive class
-        **goal: Any,  # or its `recall` or `share`; and its `level` and `seed`
-    ) -> dict[Any, Rule]:
-        """A cut for each tag, which `predict` applies."""
+    def select(self, precision: float | None = None, **goal: Any) -> dict[Any, Rule]:
+        """A cut for each tag, which `predict` applies.
+
+        Args:
+            precision: as in `TLFCC.select`, with each tag as the positive class
+            goal: or its `recall` or `share`; and its `level` and `seed`
+        """
         return for_each(
             {tag: partial(each.select, precision, positive=1, **goal) for tag, each in self._ready().items()}
         )
 
-    def predict(
-        self,
-        scores: Any,  # (n, tags) scores from the target's distribution
-        rules: Mapping[Any, Rule] | None = None,  # from `select`; a tag without one is given if it is likelier than not
-    ) -> Array:
-        """(n, tags) whether each row gets each tag."""
+    def predict(self, scores: Any, rules: Mapping[Any, Rule] | None = None) -> Array:
+        """(n, tags) whether each row gets each tag.
+
+        Args:
+            scores: (n, tags) scores from the target's distribution
+            rules: from `select`; a tag without one is given if it is likelier than not
+        """
         given, raw = self.predict_proba(scores) > 0.5, tag_scores(scores, self.tags_)
         for tag, rule in (rules or {}).items():
             given[:, self.tags_.index(tag)] = rule(raw[:, self.tags_.index(tag)])
@@ -249,11 +255,12 @@ class MultiLabel(Portable):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._calibrators)
 
-    def save(
-        self,
-        path: str | os.PathLike[str],  # a JSON file, which `load` opens
-    ) -> None:
-        """Write every tag's calibrator to one file, atomically. It holds counts and coefficients, and no rows."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write every tag's calibrator to one file, atomically. It holds counts and coefficients, and no rows.
+
+        Args:
+            path: a JSON file, which `load` opens
+        """
         self._ready(False)
         write_document(path, "tlfcc.multilabel", self.__getstate__()["content"])
 

@@ -78,12 +78,12 @@ class Segments(Portable):
 
     After `adapt`, `segments[name]` is an adapted `TLFCC`, and iterating gives the names. `shared_` is the calibrator
     of all the rows together, and `effective_rows_` says how many rows each segment's class mix rests on.
+
+    Args:
+        calibrator: the settings for every segment; if it is fitted already, `fit` may be left out
     """
 
-    def __init__(
-        self,
-        calibrator: TLFCC,  # the settings for every segment; if it is fitted already, `fit` may be left out
-    ) -> None:
+    def __init__(self, calibrator: TLFCC) -> None:
         if not isinstance(calibrator, TLFCC):
             raise TypeError(f"Segments needs a TLFCC, not {type(calibrator).__name__}")
         self.shared_ = copy.copy(calibrator)
@@ -91,15 +91,15 @@ class Segments(Portable):
         self._sources: dict[str, TLFCC | Counts] = {}
         self._adapted: dict[str, TLFCC] = {}
 
-    def fit(
-        self,
-        source: Any,  # predictions on labelled rows, from all the segments
-        labels: Any,  # their true classes
-        sample_weight: Any = None,  # as in `TLFCC.fit`
-        *,
-        by: Any = None,  # each row's segment, if that is known
-    ) -> Self:
-        """Fit on all the rows, and note how each segment's own differ. Any earlier source and target are forgotten."""
+    def fit(self, source: Any, labels: Any, sample_weight: Any = None, *, by: Any = None) -> Self:
+        """Fit on all the rows, and note how each segment's own differ. Any earlier source and target are forgotten.
+
+        Args:
+            source: predictions on labelled rows, from all the segments
+            labels: their true classes
+            sample_weight: as in `TLFCC.fit`
+            by: each row's segment, if that is known
+        """
         return self._split(
             copy.copy(self.shared_).fit(source, labels, sample_weight), source, labels, sample_weight, by
         )
@@ -151,15 +151,15 @@ class Segments(Portable):
         self.effective_rows_ = {name: float(n_effective) for name, _, n_effective in found}
         return self
 
-    def adapt(
-        self,
-        target: Any,  # predictions on target rows, from all the segments
-        *,
-        by: Any,  # each row's segment
-        labels: Any = None,  # as in `TLFCC.adapt`
-        label_chance: Any = None,  # as in `TLFCC.adapt`
-    ) -> Self:
-        """Adapt to each segment. One warning sums up theirs, which stay in each segment's `warnings_`."""
+    def adapt(self, target: Any, *, by: Any, labels: Any = None, label_chance: Any = None) -> Self:
+        """Adapt to each segment. One warning sums up theirs, which stay in each segment's `warnings_`.
+
+        Args:
+            target: predictions on target rows, from all the segments
+            by: each row's segment
+            labels: as in `TLFCC.adapt`
+            label_chance: as in `TLFCC.adapt`
+        """
         warn_if_reordered(target, by=by)
         whole, summaries = self.shared_.summarize().update(target, labels=labels, label_chance=label_chance), {}
         rows, known = as_predictions(target), {"labels": labels, "label_chance": label_chance}
@@ -196,20 +196,22 @@ class Segments(Portable):
         parts = [getattr(each, method)(rows[index]) for each, index in zip(self._serving(list(names)), indices)]
         return np.asarray(np.concatenate(parts)[np.concatenate(indices).argsort()])
 
-    def predict_confidence(
-        self,
-        rows: Any,  # predictions from the target's distribution
-        by: Any,  # each row's segment, or one name for all
-    ) -> Array:
-        """The chance that each row's original prediction is right. A new segment gets the shared map."""
+    def predict_confidence(self, rows: Any, by: Any) -> Array:
+        """The chance that each row's original prediction is right. A new segment gets the shared map.
+
+        Args:
+            rows: predictions from the target's distribution
+            by: each row's segment, or one name for all
+        """
         return self._predict("predict_confidence", rows, by)
 
-    def predict_proba(
-        self,
-        rows: Any,  # whole vectors or binary scores from the target's distribution
-        by: Any,  # each row's segment, or one name for all
-    ) -> Array:
-        """Each class's probability, in the order of `shared_.classes_`."""
+    def predict_proba(self, rows: Any, by: Any) -> Array:
+        """Each class's probability, in the order of `shared_.classes_`.
+
+        Args:
+            rows: whole vectors or binary scores from the target's distribution
+            by: each row's segment, or one name for all
+        """
         return self._predict("predict_proba", rows, by)
 
     def __getitem__(self, name: Any) -> TLFCC:
@@ -226,11 +228,12 @@ class Segments(Portable):
     def __len__(self) -> int:
         return len(self._adapted)
 
-    def save(
-        self,
-        path: str | os.PathLike[str],  # a JSON file, which `load` opens
-    ) -> None:
-        """Write every segment's map to one file, atomically. It holds counts and coefficients, and no rows."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write every segment's map to one file, atomically. It holds counts and coefficients, and no rows.
+
+        Args:
+            path: a JSON file, which `load` opens
+        """
         _ = self.shared_._fitted  # which says what to do if there is none
         write_document(path, "tlfcc.segments", self.__getstate__()["content"])
 

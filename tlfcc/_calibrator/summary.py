@@ -20,7 +20,9 @@ from .._base.warning import warn
 from .formats import Content, check_same, read, write
 from .state import Fitted
 from .._inputs.classes import Rows
+from .._inputs.evidence import check_both_sides
 from .._inputs.knowledge import to_target_labels, warn_if_reordered
+from .._inputs.predictions import as_predictions
 from .._model.binning import Binning, Counts
 from .._stored.legacy import old_summary
 from .._stored.migrations import upgrade
@@ -40,14 +42,15 @@ def count_batch(binning: Binning, batch: Any, labels: Any, label_chance: Any, un
 
 # %% ../../nbs/calibrator/summary.ipynb #21132199
 class Summary(Portable):
-    """Counts of target rows, in a size that does not grow with them. Get one from `TLFCC.summarize`."""
+    """Counts of target rows, in a size that does not grow with them. Get one from `TLFCC.summarize`.
 
-    def __init__(
-        self,
-        binning: Binning,  # the fitted calibrator's rule for counting
-        counts: Counts | None = None,  # what has been counted so far
-        unseen: bool = False,  # whether labels may name classes that the source lacks
-    ) -> None:
+    Args:
+        binning: the fitted calibrator's rule for counting
+        counts: what has been counted so far
+        unseen: whether labels may name classes that the source lacks
+    """
+
+    def __init__(self, binning: Binning, counts: Counts | None = None, unseen: bool = False) -> None:
         self._binning, self._unseen, self._lock = binning, unseen, threading.Lock()
         self._counts = counts or binning.count(Rows(np.zeros(0), np.zeros(0, dtype=np.intp), None))
 
@@ -114,6 +117,9 @@ def counts_of(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Cou
         check_same(binning, batch._binning)
         return batch._counts
     counts = count_batch(binning, batch, labels, label_chance, bool(fitted.params.get("unseen")))
+    two_sided = fitted.source.binary and binning.threshold is None and fitted.source.top.rows.any(axis=1).all()
+    if labels is None and two_sided and not counts.table[:2].any(axis=1).all():
+        check_both_sides(as_predictions(batch))
     if labels is not None and not len(counts.labelled.weight):
         warn("labels has no label in any row, so the estimates use none")
     return counts

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TELLING', 'AS_TOP_LABEL', 'MOST_MOVED', 'correlation', 'rank_correlation', 'is_positive_score', 'check_ranks',
-           'check_shape', 'WrongOrder', 'better_order', 'renamed', 'filler']
+           'check_shape', 'check_both_sides', 'WrongOrder', 'better_order', 'renamed', 'filler']
 
 # %% ../../nbs/inputs/evidence.ipynb #bb654639
 import numpy as np
@@ -92,6 +92,19 @@ def check_shape(rows: Predictions, labels: Array) -> None:
         f"no score is under 0.5, so it seems to be the confidence in a predicted class: use {AS_TOP_LABEL}"
         + f". If it is {which} class's probability, name that class with positive=, or --positive" * bool(trend)
     )
+
+# %% ../../nbs/inputs/evidence.ipynb #5c3ade76
+def check_both_sides(rows: Predictions) -> None:
+    """Refuse unnamed scores of two classes that stop dead at a half."""
+    if rows._named or rows.probs is None or len(rows) < 200 or np.ptp(rows._predicted):
+        return
+    nearest = np.partition(rows.confidence, [9, 99])[[9, 99]].clip(max=1 - 1e-9)
+    if 5 * (z := np.log(nearest / (1 - nearest)))[0] < z[1]:
+        raise ValueError(
+            "the target's scores all lie on one side of 0.5 and stop dead there, unlike the source's. If they are "
+            f"confidences or sorted columns, use {AS_TOP_LABEL}. If only flagged rows were kept, adapt to all the "
+            "rows. To use them as they are, name their classes: Predictions.from_probs(scores, classes)"
+        )
 
 # %% ../../nbs/inputs/evidence.ipynb #db4177c5
 MOST_MOVED = 1000  # classes
