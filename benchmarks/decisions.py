@@ -23,7 +23,7 @@ from tqdm import tqdm
 from tlfcc import published
 
 SETS = ("imdb", "mhist_resnet50", "agnews_gpt2", "pathmnist_resnet50", "cifar10_resnet20", "20news")
-RUNS, ALERT_RUNS, LEVEL = 6, 12, SETTINGS["level"]
+RUNS, ALERT_RUNS, LEVEL = 20, 40, SETTINGS["level"]
 SHIFTS = ("no shift", "label shift", "harder rows")
 
 
