@@ -1,6 +1,6 @@
 """Measure the intervals' coverage, the assumption check's error rates, and each solver when the assumption fails.
 
-    python benchmarks/uncertainty.py [label] [any] [failure] [--repeats 30] [--jobs 1]
+    python benchmarks/uncertainty.py [label] [any] [failure] [contrast] [--repeats 150] [--jobs 1]
 
 A published set serves as a finite population: source and target are drawn from it with replacement, so the truth
 is known exactly. Parts that are not named keep their stored results.
@@ -59,6 +59,7 @@ SETTINGS = {  # name: classes, source rows, target rows
     "cifar100_resnet110": (100, 5000, 3000),
 }
 FAILURES = ("unseen class", "logits / 1.5", "logits * 1.5")
+FACTORS = (0.5, 0.75, 1.5)
 population = cache(Population)
 ten_classes = cache(lambda: MulticlassSimulator(10, seed=0))
 
@@ -144,19 +145,35 @@ def failure(name, seed):
     }
 
 
+def contrast(name, seed):
+    """The logits times each factor, with no change of mix: the default's errors, and those of not adapting."""
+    n_classes, n_source, n_target = SETTINGS[name]
+    model, rng = ten_classes() if name.startswith("simulated") else population(name), np.random.default_rng(seed)
+    source, (target, truth) = (model.sample(n, np.ones(n_classes) / n_classes, rng) for n in (n_source, n_target))
+    ours, alone, right = TLFCC().fit(*source), TLFCC(shift="label").fit(*source), target.predicted == truth
+    alone.adapt(class_mix=alone.source_class_mix_)
+    found = {}
+    for factor in FACTORS:
+        rows = Predictions.from_probs((scaled := target.probs**factor) / scaled.sum(axis=1, keepdims=True))
+        posterior = ours.adapt(rows)._adapted.target.posterior
+        found[f"{factor}: found"] = posterior.chances @ [bool(x.prior.hypothesis.contrast) for x in posterior.modes]
+        for key, calibrator in (("tlfcc", ours), ("alone", alone)):
+            found[f"{factor}: {key}"] = ece(calibrator.predict_confidence(rows), right)
+    return found
+
+
 PARTS = {  # name: measure, settings, share of the repeats
     "label": (partial(coverage, "label"), SETTINGS, 1),
     "any": (partial(coverage, "any"), SETTINGS, 1 / 3),
     "failure": (failure, FAILURES, 1 / 6),
+    "contrast": (contrast, list(SETTINGS)[1:-1], 1 / 15),
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument(
-        "--repeats", type=int, default=30, help="for label; a third for any, a sixth for failure; at least 10"
-    )
+    parser.add_argument("--repeats", type=int, default=150, help="for label; the others get a share, of at least 10")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     stored = RESULTS / "uncertainty.json"
