@@ -118,7 +118,7 @@ def counts_of(fitted: Fitted, batch: Any, labels: Any, label_chance: Any) -> Cou
         return batch._counts
     counts = count_batch(binning, batch, labels, label_chance, bool(fitted.params.get("unseen")))
     two_sided = fitted.source.binary and binning.threshold is None and fitted.source.top.rows.any(axis=1).all()
-    if labels is None and two_sided and not counts.table[:2].any(axis=1).all():
+    if two_sided and not len(counts.labelled.weight) and not counts.table[:2].any(axis=1).all():
         check_both_sides(as_predictions(batch))
     if labels is not None and not len(counts.labelled.weight):
         warn("labels has no label in any row, so the estimates use none")

@@ -96,10 +96,10 @@ def check_shape(rows: Predictions, labels: Array) -> None:
 # %% ../../nbs/inputs/evidence.ipynb #5c3ade76
 def check_both_sides(rows: Predictions) -> None:
     """Refuse unnamed scores of two classes that stop dead at a half."""
-    if rows._named or rows.probs is None or len(rows) < 200 or np.ptp(rows._predicted):
+    if rows._named or rows.probs is None or np.ptp(rows._predicted):
         return
-    nearest = np.partition(rows.confidence, [9, 99])[[9, 99]].clip(max=1 - 1e-9)
-    if 5 * (z := np.log(nearest / (1 - nearest)))[0] < z[1]:
+    distinct = np.unique(rows.confidence[rows.confidence < 1])[:100]
+    if len(z := np.log(distinct / (1 - distinct))) == 100 and z[9] < min(z[99] / 5, 0.5):
         raise ValueError(
             "the target's scores all lie on one side of 0.5 and stop dead there, unlike the source's. If they are "
             f"confidences or sorted columns, use {AS_TOP_LABEL}. If only flagged rows were kept, adapt to all the "
